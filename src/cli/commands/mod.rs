@@ -1,0 +1,53 @@
+//! One file per command.
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use super::outcome::Exit;
+
+mod blocklist;
+mod crawlers;
+mod identify;
+mod ingest;
+mod manual;
+mod merge;
+mod ranges;
+mod report;
+mod requests;
+mod robots;
+mod scan;
+
+#[derive(Subcommand)]
+pub enum Command {
+    Scan(scan::Scan),
+    Report(report::Report),
+    Requests(requests::Requests),
+    Ingest(ingest::Ingest),
+    Merge(merge::Merge),
+    Identify(identify::Identify),
+    Crawlers(crawlers::Crawlers),
+    Ranges(ranges::Ranges),
+    Robots(robots::Robots),
+    Blocklist(blocklist::Blocklist),
+    Completions(manual::Completions),
+    Man(manual::Man),
+}
+
+impl Command {
+    pub fn run(self) -> Result<Exit> {
+        match self {
+            Self::Scan(command) => command.run(),
+            Self::Report(command) => command.run(),
+            Self::Requests(command) => command.run(),
+            Self::Ingest(command) => command.run(),
+            Self::Merge(command) => command.run(),
+            Self::Identify(command) => command.run(),
+            Self::Crawlers(command) => command.run(),
+            Self::Ranges(command) => command.run(),
+            Self::Robots(command) => command.run(),
+            Self::Blocklist(command) => command.run(),
+            Self::Completions(command) => command.run(),
+            Self::Man(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Which logs to read, and how.

@@ -1,0 +1,1 @@
+//! Which requests to count.

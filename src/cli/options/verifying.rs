@@ -1,0 +1,1 @@
+//! `--verify` and what it needs.

@@ -1,0 +1,138 @@
+//! What the catalog knows about one crawler.
+
+/// A crawler's number within one run. Numbers differ between runs, so store and sort by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CrawlerId(pub u32);
+
+impl CrawlerId {
+    /// `(none)`: traffic that names no crawler.
+    pub const NONE: Self = Self(0);
+    /// `(empty)`: a client that sent no user agent.
+    pub const EMPTY: Self = Self(1);
+    /// `(other)`: strangers too many to name one by one.
+    pub const OTHER: Self = Self(2);
+}
+
+/// Who a user agent claims to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Identity {
+    pub crawler: CrawlerId,
+    pub variant: Option<Variant>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Variant {
+    Smartphone,
+    Desktop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Category {
+    Search,
+    AiTraining,
+    AiSearch,
+    AiAssistant,
+    Seo,
+    Ads,
+    Preview,
+    Monitor,
+    Feed,
+    Archive,
+    Security,
+    Tool,
+    Other,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Crawler {
+    pub name: String,
+    /// Empty when unknown.
+    pub operator: String,
+    /// `None` for `(none)` alone.
+    pub category: Option<Category>,
+    pub documentation: Option<String>,
+    pub retired: bool,
+    /// A robots.txt token with no user agent of its own today.
+    pub token_only: bool,
+    pub robots: RobotsPolicy,
+    pub proofs: Proofs,
+    /// Slows down when it is answered with 429 or 5xx, by its operator's account.
+    pub backs_off: bool,
+    /// Another way to slow it down, as a phrase: "Crawl Control in Bing Webmaster Tools".
+    pub rate_control: Option<String>,
+}
+
+/// How a crawler treats robots.txt.
+#[derive(Clone, Debug, Default)]
+pub struct RobotsPolicy {
+    /// Its `User-agent` tokens in fallback order. Empty when none is documented.
+    pub tokens: Vec<String>,
+    pub obedience: Obedience,
+    pub wildcard: Wildcard,
+    /// `None` when the operator does not say.
+    pub honours_crawl_delay: Option<bool>,
+    pub crawl_delay_cap_seconds: Option<u32>,
+    /// How long it may go on using an older copy of the file.
+    pub cache_hours: Option<u32>,
+    /// The products that rules for its first token affect, as a phrase.
+    pub affects: Option<String>,
+}
+
+/// Whether a crawler reads robots.txt, by its operator's account.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Obedience {
+    Obeys,
+    /// It does not, or need not.
+    Exempt,
+    /// The operator does not say, or only third parties do.
+    #[default]
+    Undocumented,
+}
+
+/// Whether a crawler follows the `*` group when no group names it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Wildcard {
+    #[default]
+    Follows,
+    Ignores,
+    /// Ignores it while Duplex is enabled in Search Console.
+    IgnoresWithDuplex,
+}
+
+/// The ways to tell a crawler from an impostor. A match on any of them verifies.
+#[derive(Clone, Debug, Default)]
+pub struct Proofs {
+    /// Ids of published address lists.
+    pub lists: Vec<String>,
+    /// Networks that the operator's page gives in place of a list.
+    pub networks: Vec<ipnet::IpNet>,
+    /// Reverse DNS suffixes, in lower case and without a leading dot.
+    pub dns: Vec<String>,
+    pub asns: Vec<u32>,
+    /// Methods whose miss proves nothing: unconfirmed, withdrawn, partial or known to fail.
+    pub inconclusive: Vec<Method>,
+    /// The reverse DNS names exist for IPv4 addresses alone.
+    pub dns_ipv4_only: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Lists,
+    Networks,
+    Dns,
+    Asns,
+}
+
+/// A list of addresses that an operator or a CDN publishes.
+#[derive(Clone, Debug)]
+pub struct AddressList {
+    /// Its file name in a mirror, without the extension.
+    pub id: String,
+    /// Other file names that a mirror may use.
+    pub aliases: Vec<String>,
+    pub url: String,
+    /// Set for a CDN's list: its name in `--trusted-proxy`.
+    pub proxy: Option<String>,
+    /// The part to take of a file that covers several services.
+    pub service: Option<String>,
+}

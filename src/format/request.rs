@@ -1,0 +1,53 @@
+//! One request, as every log format yields it.
+
+/// The text fields borrow from the log and are unescaped, but need not be UTF-8. A field that the
+/// log lacks, or gives as `-`, is empty.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Request<'a> {
+    /// Seconds since the Unix epoch, within the years 1970 to 2999.
+    pub time: i64,
+    /// The client as logged: an address, perhaps with a port, a list of addresses, or a host name.
+    pub client: &'a [u8],
+    pub forwarded_for: &'a [u8],
+    /// Without a port, but in the log's own letter case.
+    pub host: &'a [u8],
+    pub method: &'a [u8],
+    /// The path and query, without scheme and host.
+    pub url: &'a [u8],
+    pub referer: &'a [u8],
+    /// `None` when the format has no such field, as opposed to a client that sent none.
+    pub user_agent: Option<&'a [u8]>,
+    /// Zero when no response was sent, and `None` when the format has no such field.
+    pub status: Option<u16>,
+    pub bytes: Option<u64>,
+    pub server_micros: Option<u64>,
+    pub cache: Option<Cache>,
+}
+
+/// What a log says about its cache, in the words that all vendors' statuses come down to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cache {
+    /// Served from the cache, fresh or not.
+    Hit,
+    /// Looked for in the cache, and fetched from the origin.
+    Miss,
+    /// Fetched from the origin without a look in the cache.
+    Bypass,
+    /// The field is there but says neither: `-`, a redirect, an error.
+    Unmarked,
+}
+
+impl Cache {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Hit => "hit",
+            Self::Miss => "miss",
+            Self::Bypass => "bypass",
+            Self::Unmarked => "",
+        }
+    }
+
+    pub fn reached_origin(self) -> bool {
+        matches!(self, Self::Miss | Self::Bypass)
+    }
+}

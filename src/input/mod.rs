@@ -1,0 +1,1 @@
+//! Turns files, folders, archives and pipes into blocks of whole records.

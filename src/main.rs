@@ -1,0 +1,23 @@
+//! crawlstat: which crawlers hit a site, how often, at what cost, and whether they are genuine.
+//!
+//! Modules are declared in the order that data flows, and each imports only from those above it.
+
+mod input;
+
+mod format;
+
+mod crawler;
+
+mod verify;
+
+mod robots;
+
+mod tally;
+
+mod output;
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,5 @@
+//! Writes tables for terminals, spreadsheets and programs.
+
+mod text;
+
+pub use text::printable;

@@ -1,0 +1,1 @@
+//! Reads robots.txt as each crawler does.

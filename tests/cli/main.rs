@@ -1,0 +1,21 @@
+//! End-to-end tests of the real binary that need nothing but Rust.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod blocklist;
+mod crawlers;
+mod docs;
+mod findings;
+mod formats;
+mod history;
+mod identify;
+mod input;
+mod manual;
+mod ranges;
+mod report;
+mod requests;
+mod robots;
+mod scan;
+mod verify;
+mod writing;
