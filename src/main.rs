@@ -18,6 +18,9 @@ mod output;
 
 mod cli;
 
+#[cfg(test)]
+mod mutation;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }
