@@ -1,5 +1,24 @@
 //! One request, as every log format yields it.
 
+/// A line of a log, or the several lines that hold one request.
+#[derive(Clone, Copy, Debug)]
+pub struct Record<'a> {
+    /// As in the log, without the last line end.
+    pub raw: &'a [u8],
+    /// The physical lines that it ends: usually 1, and 0 for an array element that shares its line.
+    pub lines: u32,
+    pub content: Content<'a>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content<'a> {
+    Request(&'a Request<'a>),
+    /// Plainly not a request: a blank line, a header, the server's own message.
+    Skipped,
+    /// With the reason.
+    Unreadable(&'static str),
+}
+
 /// The text fields borrow from the log and are unescaped, but need not be UTF-8. A field that the
 /// log lacks, or gives as `-`, is empty.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
