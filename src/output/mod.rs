@@ -1,5 +1,27 @@
 //! Writes tables for terminals, spreadsheets and programs.
 
+mod chart;
+mod csv;
+mod destination;
+mod json;
+mod packed;
+mod plain;
+mod prometheus;
+pub mod readable;
+mod rows;
+mod screen;
+mod stream;
+mod target;
+mod terminal;
 mod text;
+mod xlsx;
 
+#[cfg(test)]
+mod tests;
+
+pub use csv::{Dialect, write_csv};
+pub use destination::{Destination, Format};
+pub use stream::{RowEncoder, RowStream};
+pub use target::{Output, Target};
 pub use text::printable;
+pub use xlsx::Workbook;

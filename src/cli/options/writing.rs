@@ -1,1 +1,126 @@
-//! Where and how a table is written.
+//! Where a table goes, and in which format.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+
+use crate::cli::outcome::usage;
+use crate::output::{Destination, Dialect, Format, Target};
+
+/// Extensions that promise something other than what would be written.
+const FOREIGN_EXTENSIONS: [&str; 10] =
+    ["xls", "ods", "html", "pdf", "parquet", "jsonl", "ndjson", "gz", "zst", "zip"];
+
+#[derive(Args)]
+#[command(next_help_heading = "Writing")]
+pub struct WriteOptions {
+    /// Write to this file, in the format of its extension
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+
+    /// Output format [default: table on a terminal, else csv]
+    #[arg(long, value_name = "FORMAT", ignore_case = true)]
+    format: Option<FormatName>,
+
+    #[command(flatten)]
+    dialect: DialectOptions,
+
+    /// Show no progress and no closing summary
+    #[arg(short, long)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Writing")]
+pub struct DialectOptions {
+    /// Separate CSV fields with this character, or `tab` [default: ,]
+    #[arg(long, value_name = "CHAR", value_parser = parse_delimiter)]
+    delimiter: Option<u8>,
+
+    /// Write 0,5 for 0.5 in CSV
+    #[arg(long)]
+    decimal_comma: bool,
+
+    /// Start CSV with a byte-order mark, so that Excel reads it as UTF-8
+    #[arg(long)]
+    bom: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum FormatName {
+    Table,
+    Csv,
+    Tsv,
+    Json,
+    Prometheus,
+    Xlsx,
+}
+
+impl WriteOptions {
+    /// Checks the flags and the place, so that a mistake shows before a long scan and not after.
+    pub fn destination(&self) -> Result<Destination> {
+        let named = match (self.format, &self.output) {
+            (None, Some(path)) => format_of(path)?,
+            (format, _) => format,
+        };
+        let target = self.output.as_deref().map_or(Ok(Target::Standard), Target::new)?;
+        let is_for_a_person = target.is_terminal() && !self.dialect.is_given();
+        let default = if is_for_a_person { FormatName::Table } else { FormatName::Csv };
+        let format = match named.unwrap_or(default) {
+            FormatName::Csv => Format::Csv(self.dialect.dialect()),
+            FormatName::Tsv => Format::Csv(self.dialect.with_default_delimiter(b'\t')),
+            _ if self.dialect.is_given() => {
+                return Err(usage("--delimiter, --decimal-comma and --bom are for csv and tsv"));
+            }
+            FormatName::Xlsx if target.is_terminal() => {
+                return Err(usage("a terminal cannot show a workbook; add --output FILE.xlsx"));
+            }
+            FormatName::Table => Format::Table,
+            FormatName::Json => Format::Json,
+            FormatName::Prometheus => Format::Prometheus,
+            FormatName::Xlsx => Format::Xlsx,
+        };
+        Ok(Destination::new(target, format))
+    }
+}
+
+impl DialectOptions {
+    pub fn dialect(&self) -> Dialect {
+        self.with_default_delimiter(Dialect::default().delimiter)
+    }
+
+    fn with_default_delimiter(&self, default: u8) -> Dialect {
+        Dialect {
+            delimiter: self.delimiter.unwrap_or(default),
+            decimal_comma: self.decimal_comma,
+            byte_order_mark: self.bom,
+        }
+    }
+
+    fn is_given(&self) -> bool {
+        self.delimiter.is_some() || self.decimal_comma || self.bom
+    }
+}
+
+fn format_of(path: &Path) -> Result<Option<FormatName>> {
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    if FOREIGN_EXTENSIONS.contains(&extension.as_str()) {
+        return Err(usage(format_args!(
+            "cannot write a .{extension} file; use .csv, .tsv, .json, .xlsx or .prom, or give --format"
+        )));
+    }
+    Ok(match extension.as_str() {
+        "prom" => Some(FormatName::Prometheus),
+        other => FormatName::from_str(other, false).ok(),
+    })
+}
+
+fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.to_lowercase().as_bytes() {
+        b"tab" | br"\t" | b"\t" => Ok(b'\t'),
+        b"\"" | b"'" => Err("quotes mark text in CSV, so they cannot separate it"),
+        &[byte] if byte == b' ' || byte.is_ascii_punctuation() => Ok(byte),
+        _ => Err("expected one punctuation mark, such as ';', or `tab`"),
+    }
+}

@@ -1,0 +1,96 @@
+//! JSON: an array with one object for each row, each on a line of its own.
+
+use std::borrow::Borrow;
+use std::io::{self, Write};
+
+use super::text::is_active;
+use super::{plain, rows};
+use crate::tally::{Cell, Column, Table};
+
+pub fn write(table: &Table, mut out: impl Write + Send) -> io::Result<()> {
+    let encoder = Encoder::new(&table.columns);
+    let mut array = Array::default();
+    rows::render_in_order(
+        table,
+        |row, chunk| encoder.row((0..table.columns.len()).map(|n| table.cell(row, n)), chunk),
+        |chunk| array.write(chunk, &mut out),
+    )?;
+    array.finish(&mut out)
+}
+
+pub struct Encoder {
+    /// What comes before each column's value.
+    keys: Vec<Vec<u8>>,
+}
+
+impl Encoder {
+    pub fn new(columns: &[Column]) -> Self {
+        let key = |(position, column): (usize, &Column)| {
+            let mut key = Vec::from(if position == 0 { "" } else { "," });
+            push_string(&column.name, &mut key);
+            key.push(b':');
+            key
+        };
+        Self { keys: columns.iter().enumerate().map(key).collect() }
+    }
+
+    /// No row knows whether it is the first, so each begins with a comma; see [`Array`].
+    pub fn row<'a>(&self, cells: impl Iterator<Item: Borrow<Cell<'a>>>, out: &mut Vec<u8>) {
+        out.extend_from_slice(b",\n{");
+        for (key, cell) in self.keys.iter().zip(cells) {
+            out.extend_from_slice(key);
+            match cell.borrow() {
+                Cell::Text(text) => push_string(text, out),
+                time @ (Cell::Date(_) | Cell::Time(_)) => {
+                    out.push(b'"');
+                    plain::push(time, b'.', out);
+                    out.push(b'"');
+                }
+                Cell::Empty => out.extend_from_slice(b"null"),
+                Cell::Decimal(number) if !number.is_finite() => out.extend_from_slice(b"null"),
+                number => plain::push(number, b'.', out),
+            }
+        }
+        out.push(b'}');
+    }
+}
+
+/// Puts the brackets around encoded rows: the opening one takes the place of the first comma.
+#[derive(Default)]
+pub struct Array {
+    is_open: bool,
+}
+
+impl Array {
+    pub fn write(&mut self, mut chunk: &[u8], out: &mut impl Write) -> io::Result<()> {
+        if !self.is_open && chunk.split_off_first().is_some() {
+            self.is_open = true;
+            out.write_all(b"[")?;
+        }
+        out.write_all(chunk)
+    }
+
+    pub fn finish(self, out: &mut impl Write) -> io::Result<()> {
+        out.write_all(if self.is_open { b"\n]\n" } else { b"[]\n" })
+    }
+}
+
+/// Escapes more than JSON asks for, so that the text is both exact and safe on a terminal.
+fn push_string(text: &str, out: &mut Vec<u8>) {
+    let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+    out.push(b'"');
+    if text.bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        out.extend_from_slice(text.as_bytes());
+    } else {
+        for character in text.chars() {
+            match character {
+                '"' | '\\' => out.extend_from_slice(&[b'\\', character as u8]),
+                _ if is_active(character) => {
+                    out.extend_from_slice(format!("\\u{:04x}", u32::from(character)).as_bytes());
+                }
+                _ => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+            }
+        }
+    }
+    out.push(b'"');
+}

@@ -1,0 +1,83 @@
+//! Figures as people read them: `1,204,310`, `3.4 GB`, `12 min`, `7.5%`.
+
+use super::{plain, printable};
+use crate::tally::{Cell, Unit};
+
+/// A cell in its column's unit, safe to show on a terminal.
+pub fn cell(cell: &Cell<'_>, unit: Unit) -> String {
+    let number = match *cell {
+        Cell::Text(ref text) => return printable(text).into_owned(),
+        Cell::Integer(number) if matches!(unit, Unit::Count | Unit::PerDay) => {
+            return count(number);
+        }
+        Cell::Integer(number) => number as f64,
+        Cell::Decimal(number) if number.is_finite() => number,
+        _ => return plain::to_string(cell),
+    };
+    match unit {
+        Unit::Label | Unit::Time => plain::to_string(cell),
+        Unit::Count | Unit::PerDay => rate(number),
+        Unit::Bytes => bytes(number as u64),
+        Unit::Seconds => seconds(number),
+        Unit::Share => share(number),
+    }
+}
+
+/// Every digit, in groups of three.
+pub fn count(number: u64) -> String {
+    let mut text = number.to_string();
+    for position in (1..text.len()).rev().skip(2).step_by(3) {
+        text.insert(position, ',');
+    }
+    text
+}
+
+/// In powers of a thousand, as bandwidth is billed.
+pub fn bytes(number: u64) -> String {
+    if number < 1000 {
+        return format!("{number} B");
+    }
+    let steps = ["kB", "MB", "GB", "TB", "PB"].map(|unit| (unit, 1000.0, 999.5));
+    scaled(number as f64 / 1000.0, &steps, "EB")
+}
+
+pub fn seconds(number: f64) -> String {
+    match number {
+        0.0 => "0 s".to_owned(),
+        ..0.0005 => "<1 ms".to_owned(),
+        ..0.9995 => format!("{:.0} ms", number * 1000.0),
+        _ => scaled(number, &[("s", 60.0, 59.95), ("min", 60.0, 59.95), ("h", 24.0, 47.95)], "d"),
+    }
+}
+
+/// A part of a whole as a percentage, which is 0% or 100% only when it is exactly that.
+pub fn share(part: f64) -> String {
+    match part {
+        0.0 => "0%".to_owned(),
+        1.0 => "100%".to_owned(),
+        ..0.0005 => "<0.1%".to_owned(),
+        0.9995..1.0 => ">99.9%".to_owned(),
+        _ => format!("{:.1}%", part * 100.0),
+    }
+}
+
+/// An average, with a decimal place while that still matters.
+pub fn rate(number: f64) -> String {
+    match number {
+        0.0 => "0".to_owned(),
+        ..0.05 => "<0.1".to_owned(),
+        ..99.95 => format!("{number:.1}"),
+        _ => count(number.round() as u64),
+    }
+}
+
+/// Each step is a unit, how many of it make the next, and from which value the next is used.
+fn scaled(mut number: f64, steps: &[(&str, f64, f64)], largest: &str) -> String {
+    for &(unit, per_next, limit) in steps {
+        if number < limit {
+            return format!("{} {unit}", rate(number));
+        }
+        number /= per_next;
+    }
+    format!("{} {largest}", rate(number))
+}
