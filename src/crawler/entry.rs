@@ -18,12 +18,31 @@ impl CrawlerId {
 pub struct Identity {
     pub crawler: CrawlerId,
     pub variant: Option<Variant>,
+    /// Sent from a person's own device, so its address says nothing about the claim.
+    pub on_device: bool,
+}
+
+impl From<CrawlerId> for Identity {
+    fn from(crawler: CrawlerId) -> Self {
+        Self { crawler, variant: None, on_device: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Variant {
     Smartphone,
     Desktop,
+}
+
+impl Variant {
+    pub const ALL: [Self; 2] = [Self::Smartphone, Self::Desktop];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Smartphone => "smartphone",
+            Self::Desktop => "desktop",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +62,42 @@ pub enum Category {
     Other,
 }
 
+impl Category {
+    pub const ALL: [Self; 13] = [
+        Self::Search,
+        Self::AiTraining,
+        Self::AiSearch,
+        Self::AiAssistant,
+        Self::Seo,
+        Self::Ads,
+        Self::Preview,
+        Self::Monitor,
+        Self::Feed,
+        Self::Archive,
+        Self::Security,
+        Self::Tool,
+        Self::Other,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Search => "search",
+            Self::AiTraining => "ai-training",
+            Self::AiSearch => "ai-search",
+            Self::AiAssistant => "ai-assistant",
+            Self::Seo => "seo",
+            Self::Ads => "ads",
+            Self::Preview => "preview",
+            Self::Monitor => "monitor",
+            Self::Feed => "feed",
+            Self::Archive => "archive",
+            Self::Security => "security",
+            Self::Tool => "tool",
+            Self::Other => "other",
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Crawler {
     pub name: String,
@@ -60,6 +115,13 @@ pub struct Crawler {
     pub backs_off: bool,
     /// Another way to slow it down, as a phrase: "Crawl Control in Bing Webmaster Tools".
     pub rate_control: Option<String>,
+}
+
+impl Crawler {
+    /// One of which nothing is known but its name.
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), category: Some(Category::Other), ..Self::default() }
+    }
 }
 
 /// How a crawler treats robots.txt.
@@ -89,6 +151,18 @@ pub enum Obedience {
     Undocumented,
 }
 
+impl Obedience {
+    pub const ALL: [Self; 3] = [Self::Obeys, Self::Exempt, Self::Undocumented];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Obeys => "obeys",
+            Self::Exempt => "exempt",
+            Self::Undocumented => "undocumented",
+        }
+    }
+}
+
 /// Whether a crawler follows the `*` group when no group names it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Wildcard {
@@ -97,6 +171,18 @@ pub enum Wildcard {
     Ignores,
     /// Ignores it while Duplex is enabled in Search Console.
     IgnoresWithDuplex,
+}
+
+impl Wildcard {
+    pub const ALL: [Self; 3] = [Self::Follows, Self::Ignores, Self::IgnoresWithDuplex];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Follows => "follows",
+            Self::Ignores => "ignores",
+            Self::IgnoresWithDuplex => "duplex",
+        }
+    }
 }
 
 /// The ways to tell a crawler from an impostor. A match on any of them verifies.
@@ -123,12 +209,27 @@ pub enum Method {
     Asns,
 }
 
+impl Method {
+    pub const ALL: [Self; 4] = [Self::Lists, Self::Networks, Self::Dns, Self::Asns];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Lists => "lists",
+            Self::Networks => "networks",
+            Self::Dns => "dns",
+            Self::Asns => "asns",
+        }
+    }
+}
+
 /// A list of addresses that an operator or a CDN publishes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct AddressList {
     /// Its file name in a mirror, without the extension.
     pub id: String,
     /// Other file names that a mirror may use.
+    #[serde(default)]
     pub aliases: Vec<String>,
     pub url: String,
     /// Set for a CDN's list: its name in `--trusted-proxy`.

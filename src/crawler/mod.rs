@@ -1,5 +1,24 @@
 //! Names the crawler behind a user agent.
+//!
+//! The [`Catalog`] holds the crawlers that we know, read from data files. A [`Namer`] looks for
+//! their names in a user agent, and failing that for a stranger that declares itself.
 
+mod built_in;
+mod cache;
+mod catalog;
 mod entry;
+mod file;
+mod matcher;
+mod namer;
+mod strangers;
+mod words;
 
-pub use entry::{Category, Crawler, CrawlerId, Identity, Variant};
+pub use catalog::Catalog;
+pub use entry::{
+    AddressList, Category, Crawler, CrawlerId, Identity, Method, Obedience, Proofs, RobotsPolicy,
+    Variant, Wildcard,
+};
+pub use namer::Namer;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,77 @@
+//! Remembers the identity of recent user agents in a table of fixed size.
+//!
+//! It keeps 56 bits of a randomly seeded hash in place of the text, so that a hit touches one cache
+//! line. A new user agent is mistaken for another about once in a million million.
+
+use std::hash::{BuildHasher, Hasher};
+
+use super::{CrawlerId, Identity, Variant};
+
+const BUCKETS: usize = 1 << 15;
+const ID_BITS: u32 = 20;
+/// The id, then two bits of variant and one for `on_device`.
+const IDENTITY_BITS: u32 = ID_BITS + 3;
+
+pub struct Cache {
+    seed: foldhash::fast::RandomState,
+    /// The newer entry first; each is the top of a hash above a packed identity.
+    buckets: Box<[[u64; 2]; BUCKETS]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Key(u64);
+
+impl Key {
+    fn bucket(self) -> usize {
+        self.0 as usize % BUCKETS
+    }
+
+    fn tag(self) -> u64 {
+        self.0 >> IDENTITY_BITS
+    }
+}
+
+impl Cache {
+    pub fn new() -> Self {
+        let buckets = vec![[0; 2]; BUCKETS].try_into().expect("the length is the array's");
+        Self { seed: Default::default(), buckets }
+    }
+
+    #[inline]
+    pub fn key(&self, user_agent: &[u8]) -> Key {
+        let mut hasher = self.seed.build_hasher();
+        hasher.write(user_agent);
+        Key(hasher.finish())
+    }
+
+    #[inline]
+    pub fn get(&self, key: Key) -> Option<Identity> {
+        let [newer, older] = self.buckets[key.bucket()];
+        let entry =
+            std::hint::select_unpredictable(newer >> IDENTITY_BITS == key.tag(), newer, older);
+        (entry >> IDENTITY_BITS == key.tag()).then(|| unpack(entry))
+    }
+
+    pub fn insert(&mut self, key: Key, identity: Identity) {
+        let bucket = &mut self.buckets[key.bucket()];
+        *bucket = [key.tag() << IDENTITY_BITS | pack(identity), bucket[0]];
+    }
+}
+
+fn pack(identity: Identity) -> u64 {
+    let variant = identity.variant.map_or(2, |variant| variant as u64);
+    u64::from(identity.crawler.0)
+        | variant << ID_BITS
+        | u64::from(identity.on_device) << (ID_BITS + 2)
+}
+
+#[inline]
+fn unpack(entry: u64) -> Identity {
+    const VARIANTS: [Option<Variant>; 4] =
+        [Some(Variant::ALL[0]), Some(Variant::ALL[1]), None, None];
+    Identity {
+        crawler: CrawlerId(entry as u32 % (1 << ID_BITS)),
+        variant: VARIANTS[(entry >> ID_BITS) as usize % 4],
+        on_device: entry >> (ID_BITS + 2) & 1 == 1,
+    }
+}

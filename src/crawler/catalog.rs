@@ -1,0 +1,117 @@
+//! Every crawler that has a name in this run.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytes;
+
+use super::file::{Entries, Origin};
+use super::matcher::Matcher;
+use super::strangers::Strangers;
+use super::{AddressList, Crawler, CrawlerId, Namer, built_in};
+
+const MAX_FILE_BYTES: usize = 4 << 20;
+
+pub struct Catalog {
+    pub(super) entries: Entries,
+    pub(super) matcher: Matcher,
+    pub(super) strangers: Strangers,
+}
+
+impl Catalog {
+    /// The built-in entries, with those of the `extra` files added or laid over them in order.
+    pub fn load(extra: &[PathBuf]) -> Result<Self> {
+        let mut entries = Entries::new();
+        for (name, text) in built_in::CATALOG {
+            entries.read(name, text, Origin::BuiltIn)?;
+        }
+        for path in extra {
+            let name = path.display().to_string();
+            let text =
+                read_text(path).with_context(|| format!("cannot read the catalog {name}"))?;
+            entries.read(&name, &text, Origin::User)?;
+        }
+        Self::new(entries)
+    }
+
+    pub(super) fn new(entries: Entries) -> Result<Self> {
+        let matcher = Matcher::new(&entries)?;
+        let strangers = Strangers::new(entries.crawlers.len());
+        Ok(Self { entries, matcher, strangers })
+    }
+
+    /// Also `(none)`, `(empty)`, `(other)` and the strangers met so far.
+    pub fn get(&self, id: CrawlerId) -> &Crawler {
+        self.entries.crawlers.get(id.0 as usize).unwrap_or_else(|| self.strangers.get(id))
+    }
+
+    /// The catalog proper, in the order of its files.
+    pub fn entries(&self) -> impl Iterator<Item = (CrawlerId, &Crawler)> {
+        (0..).map(CrawlerId).zip(&self.entries.crawlers).skip(Entries::RESERVED.len())
+    }
+
+    /// An entry, `(none)`, `(empty)` or `(other)`, in any case.
+    pub fn find(&self, name: &str) -> Option<CrawlerId> {
+        let position = self.entries.positions.get(&name.to_ascii_lowercase())?;
+        Some(CrawlerId(*position as u32))
+    }
+
+    /// The entry that a misspelt name probably means.
+    pub fn nearest(&self, name: &str) -> Option<&str> {
+        nearest(name, self.entries.crawlers.iter().map(|crawler| crawler.name.as_str()))
+    }
+
+    /// The id for a name that an earlier run stored: its entry, or else a stranger.
+    pub fn intern(&self, name: &str) -> CrawlerId {
+        self.find(name).unwrap_or_else(|| self.strangers.admit_from_reserve(name))
+    }
+
+    pub fn is_stranger(&self, id: CrawlerId) -> bool {
+        id.0 as usize >= self.entries.crawlers.len()
+    }
+
+    /// What is not exact, if a flood of names overflowed the table of strangers.
+    pub fn strangers_note(&self) -> Option<String> {
+        self.strangers.note()
+    }
+
+    pub fn lists(&self) -> &[AddressList] {
+        &built_in::LISTS
+    }
+
+    /// Each thread needs its own.
+    pub fn namer(&self) -> Namer<'_> {
+        Namer::new(self)
+    }
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let decoded = DecodeReaderBytes::new(File::open(path)?);
+    decoded.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() <= MAX_FILE_BYTES, "it is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+    Ok(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+/// The candidate most like `name` in any case, if one is close enough to be meant.
+pub(super) fn nearest<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
+    let name = name.to_lowercase();
+    let likeness = |candidate: &str| {
+        let candidate = candidate.to_lowercase();
+        let spelling = strsim::normalized_damerau_levenshtein(&name, &candidate);
+        // "claude" is short for ClaudeBot however many letters it lacks.
+        if name.len() >= 3 && candidate.starts_with(&name) {
+            0.6 + spelling / 4.0
+        } else {
+            spelling
+        }
+    };
+    let scored = candidates.into_iter().map(|candidate| (likeness(candidate), candidate));
+    let best = scored.reduce(|best, next| if next.0 > best.0 { next } else { best })?;
+    (best.0 >= 0.6).then_some(best.1)
+}
