@@ -1,0 +1,164 @@
+//! Sets of networks, and the addresses that cannot be a crawler's own.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use ipnet::{IpNet, Ipv4Net};
+
+/// Sorted, disjoint ranges of addresses, with IPv4 in its mapped place among IPv6.
+#[derive(Clone, Debug, Default)]
+pub struct Networks(Vec<(u128, u128)>);
+
+impl Networks {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn contains(&self, ip: IpAddr) -> bool {
+        self.meets(bits(ip), bits(ip))
+    }
+
+    pub fn overlaps(&self, network: IpNet) -> bool {
+        self.meets(bits(network.network()), bits(network.broadcast()))
+    }
+
+    fn meets(&self, first: u128, last: u128) -> bool {
+        let next = self.0.partition_point(|&(_, end)| end < first);
+        self.0.get(next).is_some_and(|&(start, _)| start <= last)
+    }
+}
+
+impl FromIterator<IpNet> for Networks {
+    fn from_iter<I: IntoIterator<Item = IpNet>>(networks: I) -> Self {
+        let range = |network: IpNet| (bits(network.network()), bits(network.broadcast()));
+        let mut ranges: Vec<_> = networks.into_iter().map(range).collect();
+        ranges.sort_unstable();
+        ranges.dedup_by(|next, kept| {
+            let touches = next.0 <= kept.1.saturating_add(1);
+            if touches {
+                kept.1 = kept.1.max(next.1);
+            }
+            touches
+        });
+        Self(ranges)
+    }
+}
+
+pub fn bits(ip: IpAddr) -> u128 {
+    match ip {
+        IpAddr::V4(ip) => ip.to_ipv6_mapped().to_bits(),
+        IpAddr::V6(ip) => ip.to_bits(),
+    }
+}
+
+/// A CIDR or a bare address, without its host bits, and as IPv4 if it is IPv4-mapped.
+pub fn parse_network(text: &str) -> Option<IpNet> {
+    let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).ok()?.trunc();
+    match (network, network.addr().to_canonical()) {
+        (IpNet::V6(_), IpAddr::V4(ip)) => {
+            Ipv4Net::new(ip, network.prefix_len() - 96).ok().map(IpNet::V4)
+        }
+        _ => Some(network),
+    }
+}
+
+/// Not routed on the internet. Cloudflare's pseudo IPv4 addresses are in 240.0.0.0/4.
+pub const PRIVATE: [IpNet; 11] = [
+    v4([0, 0], 8),
+    v4([10, 0], 8),
+    v4([100, 64], 10),
+    v4([127, 0], 8),
+    v4([169, 254], 16),
+    v4([172, 16], 12),
+    v4([192, 168], 16),
+    v4([240, 0], 4),
+    v6(0, 127),
+    v6(0xfc00, 7),
+    v6(0xfe80, 10),
+];
+
+const fn v4([first, second]: [u8; 2], length: u8) -> IpNet {
+    IpNet::new_assert(IpAddr::V4(Ipv4Addr::new(first, second, 0, 0)), length)
+}
+
+const fn v6(first: u16, length: u8) -> IpNet {
+    IpNet::new_assert(IpAddr::V6(std::net::Ipv6Addr::new(first, 0, 0, 0, 0, 0, 0, 0)), length)
+}
+
+/// Documentation ranges count as public.
+pub fn is_private(ip: IpAddr) -> bool {
+    let ip = ip.to_canonical();
+    PRIVATE.iter().any(|network| network.contains(&ip))
+}
+
+/// The IPv4 address inside a mapped one, or inside one that NAT64 made for an IPv6-only server.
+pub fn untranslated(ip: IpAddr) -> IpAddr {
+    match ip {
+        IpAddr::V6(ip) if ip.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
+            Ipv4Addr::from_bits(ip.to_bits() as u32).into()
+        }
+        _ => ip.to_canonical(),
+    }
+}
+
+/// The network that this address stands for if the log zeroes the ends of addresses for privacy.
+pub fn anonymised(ip: IpAddr) -> Option<IpNet> {
+    let lengths: &[u8] = if ip.is_ipv4() { &[16, 24] } else { &[32, 48, 64] };
+    let mut networks = lengths.iter().map(|&length| IpNet::new_assert(ip, length));
+    networks.find(|network| network.network() == ip)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn ip(text: &str) -> IpAddr {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn networks_are_read_in_their_canonical_form() {
+        for (text, expected) in [
+            ("192.0.2.7", Some("192.0.2.7/32")),
+            ("192.0.2.7/24", Some("192.0.2.0/24")),
+            ("::ffff:192.0.2.0/120", Some("192.0.2.0/24")),
+            ("::ffff:192.0.2.0/64", Some("::/64")),
+            ("2001:DB8::1/32", Some("2001:db8::/32")),
+            ("192.0.2.0/33", None),
+            ("192.0.2", None),
+        ] {
+            assert_eq!(parse_network(text).map(|network| network.to_string()).as_deref(), expected);
+        }
+    }
+
+    #[test]
+    fn documentation_ranges_are_public() {
+        for text in
+            ["10.1.2.3", "172.31.255.255", "100.64.0.1", "::1", "fd00::1", "::ffff:10.0.0.1"]
+        {
+            assert!(is_private(ip(text)), "{text}");
+        }
+        for text in ["192.0.2.1", "198.51.100.1", "203.0.113.1", "2001:db8::1", "172.32.0.0"] {
+            assert!(!is_private(ip(text)), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_set_holds_what_its_networks_hold(
+            networks in prop::collection::vec((0..1024u32, 24..=32u8), 0..24),
+        ) {
+            let address = |bits| IpAddr::from(Ipv4Addr::from_bits(bits));
+            let networks: Vec<_> =
+                networks.iter().map(|&(bits, length)| IpNet::new_assert(address(bits), length)).collect();
+            let set: Networks = networks.iter().copied().collect();
+            for ip in (0..1030).map(address) {
+                prop_assert_eq!(set.contains(ip), networks.iter().any(|network| network.contains(&ip)));
+            }
+        }
+    }
+}

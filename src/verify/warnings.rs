@@ -1,0 +1,163 @@
+//! Counts a run's outcomes, to tell the user why requests stayed `unknown` and what to do.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+
+use hashbrown::HashMap;
+
+use super::dns::Failure;
+use super::evidence::{Doubt, Outcome};
+use super::lists::REACH_DAYS;
+use super::networks::anonymised;
+use super::verifier::Verifier;
+use crate::crawler::{Catalog, CrawlerId};
+
+/// Fewer spoofed requests than this say nothing about the log as a whole.
+const MANY_SPOOFED: u64 = 50;
+const SEVERAL_OPERATORS: usize = 3;
+
+/// One thread's counts.
+#[derive(Default)]
+pub struct Counts(HashMap<(Outcome, CrawlerId), Count>);
+
+#[derive(Clone, Copy, Default)]
+struct Count {
+    requests: u64,
+    ending_in_zeros: u64,
+    /// The least address, so that the order of threads does not show.
+    example: Option<IpAddr>,
+}
+
+impl Count {
+    fn absorb(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.ending_in_zeros += other.ending_in_zeros;
+        self.example = self.example.into_iter().chain(other.example).min();
+    }
+}
+
+impl Counts {
+    pub fn add(&mut self, outcome: Outcome, crawler: CrawlerId, ip: Option<IpAddr>, requests: u64) {
+        let ending_in_zeros = if ip.and_then(anonymised).is_some() { requests } else { 0 };
+        let count = Count { requests, ending_in_zeros, example: ip };
+        self.0.entry((outcome, crawler)).or_default().absorb(count);
+    }
+}
+
+#[derive(Default)]
+pub struct Totals(BTreeMap<Outcome, Total>);
+
+#[derive(Default)]
+struct Total {
+    count: Count,
+    /// The missing lists, the operators impersonated, or else the crawlers concerned.
+    subjects: BTreeSet<String>,
+}
+
+impl Totals {
+    pub fn absorb(&mut self, counts: Counts, catalog: &Catalog, verifier: &Verifier) {
+        for ((outcome, crawler), count) in counts.0 {
+            let (total, crawler) = (self.0.entry(outcome).or_default(), catalog.get(crawler));
+            total.count.absorb(count);
+            match outcome {
+                Outcome::Unknown(Doubt::ListMissing) => total.subjects.extend(
+                    crawler
+                        .proofs
+                        .lists
+                        .iter()
+                        .filter(|id| verifier.archive(id).is_none())
+                        .cloned(),
+                ),
+                Outcome::Spoofed => total.subjects.extend([crawler.operator.clone()]),
+                _ => total.subjects.extend([crawler.name.clone()]),
+            }
+        }
+    }
+
+    pub fn warnings(&self, update_command: &str, is_store_empty: bool) -> Vec<String> {
+        let warning = |(&outcome, total): (&Outcome, &Total)| match outcome {
+            // The warning about the empty store has said it.
+            Outcome::Unknown(Doubt::ListMissing) if is_store_empty => None,
+            Outcome::Unknown(doubt) => {
+                let reason = reason(doubt, total, update_command)?;
+                Some(match total.count.requests {
+                    1 => format!("1 request is unknown because {reason}"),
+                    requests => format!("{requests} requests are unknown because {reason}"),
+                })
+            }
+            Outcome::Spoofed => self.suspicion(total).map(str::to_owned),
+            Outcome::Verified | Outcome::Unverifiable => None,
+        };
+        self.0.iter().filter_map(warning).collect()
+    }
+
+    /// Signs that the log's addresses are not the clients' own, which no single request shows.
+    fn suspicion(&self, spoofed: &Total) -> Option<&'static str> {
+        let Count { requests, ending_in_zeros, .. } = spoofed.count;
+        if requests < MANY_SPOOFED {
+            None
+        } else if ending_in_zeros == requests {
+            Some(
+                "every spoofed address ends in zeros. If this log is anonymised, its crawlers \
+                 cannot be verified, and those called spoofed may be real",
+            )
+        } else if spoofed.subjects.len() >= SEVERAL_OPERATORS
+            && !self.0.contains_key(&Outcome::Verified)
+        {
+            Some(
+                "no crawler was verified, and those of several operators look spoofed. If the \
+                 log has a proxy's address in place of the client's, name it with --trusted-proxy",
+            )
+        } else {
+            None
+        }
+    }
+}
+
+fn reason(doubt: Doubt, total: &Total, update_command: &str) -> Option<String> {
+    let example = total.count.example.map(|ip| ip.to_string()).unwrap_or_default();
+    let subjects = some_of(&Vec::from_iter(total.subjects.iter().cloned()));
+    Some(match doubt {
+        Doubt::Proxy => format!(
+            "the client's address is a CDN's or a private one, such as {example}. Log \
+             X-Forwarded-For and name the proxy with --trusted-proxy (a CIDR, cloudflare, fastly, \
+             cloudfront or private)"
+        ),
+        Doubt::TrustedProxy => format!(
+            "the log names no client beyond a --trusted-proxy, such as {example}. Add \
+             X-Forwarded-For to the log's format"
+        ),
+        Doubt::NoAddress => "the log has a host name or nothing in place of the client's address. \
+                             In Apache, log %a rather than %h"
+            .to_owned(),
+        Doubt::Anonymised => format!("the client's address looks anonymised, such as {example}"),
+        Doubt::ListMissing => {
+            format!("a list is not on disk: {subjects}. `{update_command}` gets the lists")
+        }
+        Doubt::ListDistant => format!(
+            "the address is not listed, but the request is more than {REACH_DAYS} days from any \
+             copy of the list, and lists change: {subjects}. Run `{update_command}` regularly"
+        ),
+        Doubt::Dns(Failure::Lookup) => {
+            format!("a DNS look-up failed or timed out, such as that of {example}")
+        }
+        Doubt::Dns(Failure::DeadResolver) => "the DNS resolver does not answer. Name another with \
+                                              --resolver, or use --verify-with ranges"
+            .to_owned(),
+        Doubt::Dns(Failure::BlindResolver) => {
+            "the system's DNS resolver cannot see public names. Name another with --resolver, or \
+             use --verify-with ranges"
+                .to_owned()
+        }
+        Doubt::Inconclusive => return None,
+    })
+}
+
+/// The first few items, and how many more there are.
+pub fn some_of(items: &[String]) -> String {
+    const SHOWN: usize = 5;
+    match items.split_at_checked(SHOWN) {
+        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => items.join(", "),
+    }
+}
