@@ -1,0 +1,120 @@
+//! Cuts one log into blocks, the same way whether it is mapped or streamed.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+
+use super::block::Block;
+use super::mapped::Mapped;
+use super::stream::Stream;
+use super::{Log, MAX_LINE, decode};
+
+/// How much of a log's start is shown to whoever must recognise it.
+pub const HEAD: usize = 64 << 10;
+/// Below this size, one read costs less than a mapping.
+const SMALLEST_MAPPED: u64 = 256 << 10;
+/// A decoded block should still be in the core's cache when it is parsed.
+const STREAM_BLOCK: usize = 1 << 20;
+/// Mapped pages count as resident, so all threads' blocks together stay near this size.
+const MAPPED_IN_ALL: usize = 32 << 20;
+
+/// A log's decoded bytes, front to back.
+pub(super) trait Supply: Send {
+    /// The next `length` bytes, or fewer at the end, and whether they are the last.
+    fn peek(&mut self, length: usize) -> (&[u8], bool);
+    /// Passes over bytes that were peeked at.
+    fn skip(&mut self, length: usize);
+    /// Hands over bytes that were peeked at.
+    fn take(&mut self, length: usize) -> Block;
+    /// How many bytes of the file, as it is stored, have been used.
+    fn consumed(&self) -> u64;
+    fn damage(&self) -> Option<String>;
+}
+
+pub struct Reader {
+    supply: Box<dyn Supply>,
+    block_size: usize,
+}
+
+pub enum Piece<T> {
+    /// Whole records, with what the cutter said of them.
+    Records(Block, T),
+    /// The start of a line that is too long to hold.
+    Overlong(Vec<u8>),
+}
+
+impl Reader {
+    pub fn open(log: &Log, threads: usize) -> io::Result<Self> {
+        let Some(path) = &log.path else { return Self::streaming(io::stdin()) };
+        let mut file = File::open(path)?;
+        let mut start = Vec::new();
+        file.by_ref().take(decode::MAGIC_LENGTH).read_to_end(&mut start)?;
+        let metadata = file.metadata()?;
+        if metadata.is_file() && metadata.len() >= SMALLEST_MAPPED && decode::is_plain(&start) {
+            let block_size = (MAPPED_IN_ALL / threads).clamp(256 << 10, 4 << 20);
+            return Ok(Self { supply: Box::new(Mapped::new(file, metadata.len())), block_size });
+        }
+        Self::streaming(Cursor::new(start).chain(file))
+    }
+
+    fn streaming(input: impl Read + Send + 'static) -> io::Result<Self> {
+        Ok(Self { supply: Box::new(Stream::new(input)?), block_size: STREAM_BLOCK })
+    }
+
+    /// The log's first bytes, which are not used up.
+    pub fn head(&mut self) -> &[u8] {
+        self.skip_padding();
+        self.supply.peek(HEAD).0
+    }
+
+    /// The next piece. `cut` is given bytes and whether they are the last, and answers with the
+    /// length of the whole records at their start.
+    pub fn next<T>(&mut self, mut cut: impl FnMut(&[u8], bool) -> (usize, T)) -> Option<Piece<T>> {
+        self.skip_padding();
+        // The longest line, with CRLF, must be seen whole before a line is called too long.
+        for size in [self.block_size, self.block_size.max(MAX_LINE + 2)] {
+            let (bytes, is_last) = self.supply.peek(size);
+            if bytes.is_empty() {
+                return None;
+            }
+            let (length, said) = cut(bytes, is_last);
+            if length > 0 {
+                return Some(Piece::Records(self.supply.take(length), said));
+            }
+        }
+        let start = self.supply.peek(200).0.split(|&byte| byte == b'\n').next()?.to_vec();
+        self.skip_until(|bytes| memchr::memchr(b'\n', bytes).map(|newline| newline + 1));
+        Some(Piece::Overlong(start))
+    }
+
+    pub fn consumed(&self) -> u64 {
+        self.supply.consumed()
+    }
+
+    /// Why the log ended before its end, if it did.
+    pub fn damage(&self) -> Option<String> {
+        self.supply.damage()
+    }
+
+    /// After copytruncate, a server that writes on at its old offset leaves a run of NULs as long
+    /// as the old log. That is no line, let alone an overlong one.
+    fn skip_padding(&mut self) {
+        if self.supply.peek(self.block_size).0.first() == Some(&0) {
+            self.skip_until(|bytes| bytes.iter().position(|&byte| byte != 0));
+        }
+    }
+
+    fn skip_until(&mut self, find: impl Fn(&[u8]) -> Option<usize>) {
+        loop {
+            let (bytes, is_last) = self.supply.peek(self.block_size);
+            let found = find(bytes);
+            let length = found.unwrap_or(bytes.len());
+            self.supply.skip(length);
+            if found.is_some() || is_last {
+                return;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
