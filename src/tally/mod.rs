@@ -1,5 +1,38 @@
 //! The one table engine: rows by any dimensions, tallied per thread and merged.
+//!
+//! A [`Query`] says which table is wanted. Each thread feeds [`Hit`]s to its own [`Tally`], the
+//! tallies merge in any order, and the result is laid out as a [`Table`].
 
+mod bound;
+mod clock;
+mod condition;
+mod dimension;
+mod distinct;
+mod engine;
+mod field;
+mod filter;
+mod groups;
+mod hit;
+mod key;
+mod layout;
+pub mod listing;
+mod measure;
+mod minutes;
+mod names;
+mod pivot;
+mod query;
+mod row;
 mod table;
+mod traffic;
+mod url;
 
+pub use clock::Period;
+pub use condition::Condition;
+pub use dimension::Dimension;
+pub use engine::{Budget, Tally};
+pub use filter::{Filter, Selection, Stage};
+pub use hit::{Context, Hit};
+pub use measure::Measure;
+pub use query::{Features, Query, Shape};
 pub use table::{Cell, Cells, Column, Table, Unit};
+pub use traffic::Traffic;

@@ -115,3 +115,17 @@ impl Cells for Vec<Vec<Cell<'static>>> {
         }
     }
 }
+
+/// The value as it is typed in a `--where`, or stands in a heading.
+impl std::fmt::Display for Cell<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Empty => Ok(()),
+            Self::Text(text) => text.fmt(formatter),
+            Self::Integer(number) => number.fmt(formatter),
+            Self::Decimal(number) => number.fmt(formatter),
+            Self::Date(date) => date.fmt(formatter),
+            Self::Time(time) => time.strftime("%Y-%m-%d %H:%M:%S").fmt(formatter),
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! One thread's rows for one query, and the merge of many.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::bound::{self, EXACT_KEYS, Floors};
+use super::groups::Groups;
+use super::key::{self, Keys};
+use super::layout::Layout;
+use super::row::Row;
+use super::{Context, Dimension, Hit, Query, Table, Traffic, dimension, pivot};
+use crate::crawler::CrawlerId;
+
+/// The rows that a bounded table is cut down to, once it is too large to be whole.
+const SHOWN_KEYS: usize = 5000;
+
+pub struct Tally {
+    query: Arc<Query>,
+    context: Arc<Context>,
+    keys: Keys,
+    groups: Groups,
+    floors: Floors,
+    /// How much of a bounded table's room is taken.
+    load: usize,
+    meter: Meter,
+}
+
+/// The memory that all threads' tallies may use together.
+pub struct Budget {
+    limit: usize,
+    used: AtomicUsize,
+}
+
+#[derive(Default)]
+struct Meter {
+    charged: usize,
+    details: usize,
+    hits_since_details: usize,
+}
+
+impl Budget {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, used: AtomicUsize::new(0) }
+    }
+}
+
+impl Tally {
+    pub fn new(query: &Arc<Query>, context: &Arc<Context>) -> Self {
+        Self {
+            query: Arc::clone(query),
+            context: Arc::clone(context),
+            keys: Keys::new(&query.dimensions),
+            groups: Groups::default(),
+            floors: Floors::default(),
+            load: 0,
+            meter: Meter::default(),
+        }
+    }
+
+    #[inline]
+    pub fn add(&mut self, hit: &Hit) {
+        let key = self.keys.of(hit, &self.context);
+        let new_row = || {
+            self.load += bound::weight(key);
+            Row { error: self.floors.under(key), ..Row::default() }
+        };
+        self.groups.row(key, new_row).add(hit, &self.query.wanted);
+        self.meter.hits_since_details += 1;
+        if self.query.folds && self.load > EXACT_KEYS {
+            self.fold(SHOWN_KEYS);
+        }
+    }
+
+    #[cold]
+    fn fold(&mut self, room: usize) {
+        bound::fold(&mut self.groups, &mut self.floors, room, &self.query.wanted);
+        self.load = self.groups.iter().map(|(key, _)| bound::weight(key)).sum();
+    }
+
+    /// Fails once all the tallies on `budget` have outgrown it.
+    pub fn charge(&mut self, budget: &Budget) -> Result<()> {
+        let meter = &mut self.meter;
+        // Walking the rows after as many hits as there are rows keeps the cost per hit constant.
+        if self.query.wanted.any() && meter.hits_since_details * 4 >= self.groups.len() {
+            let details = self.groups.iter().filter_map(|(_, row)| row.detail.as_ref());
+            (meter.details, meter.hits_since_details) =
+                (details.map(|detail| detail.memory()).sum(), 0);
+        }
+        let growth = (self.groups.memory() + meter.details).saturating_sub(meter.charged);
+        meter.charged += growth;
+        ensure!(
+            budget.used.fetch_add(growth, Relaxed) + growth <= budget.limit,
+            "this table needs more memory than --max-memory allows. Narrow it with --where, \
+             --since or --until, group by something coarser (template for url, network for ip), \
+             leave out ips, urls, peaks and visits with --columns, or raise --max-memory"
+        );
+        Ok(())
+    }
+
+    /// Combines tallies of one query, of which there must be at least one.
+    pub fn merge_all(tallies: Vec<Self>) -> Self {
+        tallies.into_par_iter().reduce_with(Self::merge).expect("every run has a thread")
+    }
+
+    fn merge(mut self, mut other: Self) -> Self {
+        if self.groups.len() < other.groups.len() {
+            std::mem::swap(&mut self, &mut other);
+        }
+        // A key that one side has no row for may have had requests there all the same.
+        if other.floors.has_folded() {
+            for (key, row) in
+                self.groups.iter_mut().filter(|(key, _)| other.groups.position(key).is_none())
+            {
+                row.error += other.floors.under(key);
+            }
+        }
+        other.groups.drain(|key, row| {
+            let new_row = || {
+                self.load += bound::weight(key);
+                Row { error: self.floors.under(key), ..Row::default() }
+            };
+            self.groups.row(key, new_row).merge(row, &self.query.wanted);
+        });
+        self.floors.merge(other.floors);
+        self
+    }
+
+    /// The finished table. `traffic` is that of the same run.
+    pub fn into_table(mut self, traffic: &Traffic) -> Result<Table> {
+        self.fold_strangers(traffic);
+        if self.query.folds && (self.floors.has_folded() || self.load > EXACT_KEYS) {
+            self.fold(SHOWN_KEYS);
+            bound::settle(&mut self.groups);
+        }
+        if self.query.wanted.minutes {
+            self.groups.settle();
+        }
+        let layout = Layout::new(self.query, self.context, traffic);
+        if layout.query.pivots {
+            pivot::table(self.groups, layout)
+        } else {
+            Ok(layout.table(self.groups))
+        }
+    }
+
+    /// Counts the least busy of a flood of strangers as the one crawler `(other)`.
+    fn fold_strangers(&mut self, traffic: &Traffic) {
+        let Some(position) = self.query.position(Dimension::Crawler) else { return };
+        let Some(is_minor) = traffic.minor_strangers(&self.context.catalog) else { return };
+        let other = CrawlerId::OTHER.0.to_be_bytes();
+        std::mem::take(&mut self.groups).drain(|key, row| {
+            let renamed = key::values(key).enumerate().map(|(at, value)| match value {
+                Some(value) if at == position && is_minor(dimension::crawler(value)) => {
+                    Some(&other[..])
+                }
+                value => value,
+            });
+            self.groups.row(&key::join(renamed), Row::default).merge(row, &self.query.wanted);
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,102 @@
+//! Rows by key, in flat arrays so that a new row costs no allocation of its own.
+
+use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use rayon::prelude::*;
+
+use super::row::Row;
+
+#[derive(Default)]
+pub struct Groups {
+    /// Seeded at random, because strangers choose the keys.
+    hasher: RandomState,
+    index: HashTable<Slot>,
+    keys: Vec<u8>,
+    rows: Vec<(Range<usize>, Row)>,
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    /// Kept here so that the index grows without touching the keys.
+    hash: u32,
+    row: u32,
+}
+
+impl Slot {
+    /// The table takes its position from a hash's low bits and its tag from the top ones.
+    fn spread(hash: u32) -> u64 {
+        u64::from(hash) << 32 | u64::from(hash)
+    }
+}
+
+impl Groups {
+    /// The row for `key`, made by `new` if there is none yet.
+    #[inline]
+    pub fn row(&mut self, key: &[u8], new: impl FnOnce() -> Row) -> &mut Row {
+        let hash = self.hash(key);
+        let position = self.find(hash, key).unwrap_or_else(|| self.insert(hash, key, new()));
+        &mut self.rows[position].1
+    }
+
+    pub fn position(&self, key: &[u8]) -> Option<usize> {
+        self.find(self.hash(key), key)
+    }
+
+    #[inline]
+    fn hash(&self, key: &[u8]) -> u32 {
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(key);
+        hasher.finish() as u32
+    }
+
+    #[inline]
+    fn find(&self, hash: u32, key: &[u8]) -> Option<usize> {
+        let is_it = |slot: &Slot| slot.hash == hash && self.get(slot.row as usize).0 == key;
+        self.index.find(Slot::spread(hash), is_it).map(|slot| slot.row as usize)
+    }
+
+    fn insert(&mut self, hash: u32, key: &[u8], row: Row) -> usize {
+        let slot = Slot { hash, row: self.rows.len() as u32 };
+        self.index.insert_unique(Slot::spread(hash), slot, |slot| Slot::spread(slot.hash));
+        self.rows.push((self.keys.len()..self.keys.len() + key.len(), row));
+        self.keys.extend_from_slice(key);
+        slot.row as usize
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    #[inline]
+    pub fn get(&self, position: usize) -> (&[u8], &Row) {
+        let (key, row) = &self.rows[position];
+        (&self.keys[key.clone()], row)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], &Row)> {
+        (0..self.len()).map(|position| self.get(position))
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (&[u8], &mut Row)> {
+        self.rows.iter_mut().map(|(key, row)| (&self.keys[key.clone()], row))
+    }
+
+    /// Readies the rows' minutes for questions.
+    pub fn settle(&mut self) {
+        let details = self.rows.par_iter_mut().filter_map(|(_, row)| row.detail.as_mut());
+        details.for_each(|detail| detail.minutes.settle());
+    }
+
+    /// Hands over every row, in the order of `iter`.
+    pub fn drain(self, mut take: impl FnMut(&[u8], Row)) {
+        self.rows.into_iter().for_each(|(key, row)| take(&self.keys[key], row));
+    }
+
+    /// The bytes in use, leaving out the rows' details.
+    pub fn memory(&self) -> usize {
+        self.index.allocation_size() + self.keys.len() + size_of_val(&self.rows[..])
+    }
+}

@@ -1,0 +1,34 @@
+//! What a tally is fed, and what it needs to make sense of it.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use jiff::tz::TimeZone;
+
+use crate::crawler::{Catalog, Identity};
+use crate::format::Request;
+use crate::robots::Access;
+use crate::verify::{Asns, Verdict};
+
+/// A request, with all that the earlier stages found out about it.
+#[derive(Clone, Copy)]
+pub struct Hit<'a> {
+    pub request: &'a Request<'a>,
+    /// The record as it stands in the log.
+    pub raw: &'a [u8],
+    pub file: &'a str,
+    pub identity: Identity,
+    /// The client behind any trusted proxies. This and `ip` are filled only if somebody uses them.
+    pub client: &'a [u8],
+    /// `None` if the client is a host name, or missing.
+    pub ip: Option<IpAddr>,
+    pub verdict: Verdict,
+    pub access: Option<Access>,
+}
+
+/// Turns numbers back into names, and instants into local times.
+pub struct Context {
+    pub catalog: Catalog,
+    pub asns: Option<Arc<Asns>>,
+    pub zone: TimeZone,
+}

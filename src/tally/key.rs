@@ -1,0 +1,56 @@
+//! A row's key: the values of its dimensions, each behind its length.
+
+use super::dimension::Extractor;
+use super::{Context, Dimension, Hit};
+
+/// In place of a length: this row stands for all the values that a bounded table has no room for.
+const OTHER: u32 = u32::MAX;
+
+/// Builds keys in one reused buffer.
+pub struct Keys {
+    extractors: Vec<Extractor>,
+    key: Vec<u8>,
+}
+
+impl Keys {
+    pub fn new(dimensions: &[Dimension]) -> Self {
+        Self {
+            extractors: dimensions.iter().copied().map(Extractor::new).collect(),
+            key: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn of(&mut self, hit: &Hit, context: &Context) -> &[u8] {
+        self.key.clear();
+        for extractor in &mut self.extractors {
+            self.key.extend([0; 4]);
+            let start = self.key.len();
+            extractor.write(hit, context, &mut self.key);
+            let length = (self.key.len() - start) as u32;
+            self.key[start - 4..start].copy_from_slice(&length.to_le_bytes());
+        }
+        &self.key
+    }
+}
+
+/// The values in a key, with `None` for `(other)`.
+pub fn values(mut key: &[u8]) -> impl Iterator<Item = Option<&[u8]>> {
+    std::iter::from_fn(move || {
+        let length = u32::from_le_bytes(*key.split_off(..4)?.first_chunk()?);
+        Some(if length == OTHER { None } else { key.split_off(..length as usize) })
+    })
+}
+
+pub fn value(key: &[u8], position: usize) -> Option<&[u8]> {
+    values(key).nth(position).flatten()
+}
+
+pub fn join<'a>(values: impl IntoIterator<Item = Option<&'a [u8]>>) -> Vec<u8> {
+    let mut key = Vec::new();
+    for value in values {
+        key.extend(value.map_or(OTHER, |value| value.len() as u32).to_le_bytes());
+        key.extend_from_slice(value.unwrap_or_default());
+    }
+    key
+}
