@@ -14,6 +14,8 @@ mod robots;
 
 mod tally;
 
+mod pipeline;
+
 mod output;
 
 mod cli;

@@ -1,8 +1,11 @@
 //! The command line: turns flags into settings, runs a command, and reports how it went.
 
 mod commands;
+mod job;
 mod options;
 mod outcome;
+mod progress;
+mod review;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;

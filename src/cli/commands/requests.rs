@@ -1,15 +1,126 @@
-//! `requests`.
+//! `requests`: the evidence behind any row.
 
-use anyhow::{Result, bail};
+use std::io::Write;
+use std::sync::Mutex;
+
+use anyhow::Result;
 use clap::Args;
 
+use crate::cli::job::Job;
+use crate::cli::options::knowing::KnowOptions;
+use crate::cli::options::reading::ReadOptions;
+use crate::cli::options::selecting::SelectOptions;
+use crate::cli::options::writing::WriteOptions;
 use crate::cli::outcome::Exit;
+use crate::output::printable;
+use crate::pipeline::Sink;
+use crate::tally::{Hit, listing};
 
+const EXAMPLES: &str = "\
+Columns: time ip host method url status bytes server_seconds cache referer user_agent crawler
+verdict robots
+
+Examples:
+  crawlstat requests access.log --where crawler=Bytespider --where status=5xx
+  crawlstat requests access.log --verify --where verdict=spoofed --raw
+  crawlstat requests access.log --all --where ip=203.0.113.0/24 --output requests.xlsx";
+
+/// Print one row for each request, in log order
 #[derive(Args)]
-pub struct Requests {}
+#[command(after_help = EXAMPLES)]
+pub struct Requests {
+    /// Print the log's own lines
+    #[arg(long, conflicts_with_all = ["format", "delimiter", "decimal_comma", "bom"])]
+    raw: bool,
+
+    #[command(flatten)]
+    selecting: SelectOptions,
+
+    #[command(flatten)]
+    reading: ReadOptions,
+
+    #[command(flatten)]
+    knowing: KnowOptions,
+
+    #[command(flatten)]
+    writing: WriteOptions,
+}
 
 impl Requests {
     pub fn run(self) -> Result<Exit> {
-        bail!("`requests` is not written yet")
+        let destination = self.writing.destination()?;
+        let job = Job::new(&self.reading, &self.knowing, &self.selecting, self.writing.quiet)?;
+        let uses_address = !self.raw;
+        let review = if self.raw {
+            let out = destination.bytes()?;
+            let is_terminal = out.is_terminal();
+            let out = Mutex::new(out);
+            let render = |hit: &Hit, chunk: &mut Vec<u8>| write_raw(hit.raw, is_terminal, chunk);
+            let write = |chunk: &[u8]| out.lock().unwrap().write_all(chunk);
+            let (_, review) = job.run(|| Printer::new(&render, &write, uses_address))?;
+            out.into_inner().unwrap().finish()?;
+            review
+        } else {
+            let (encoder, stream) = destination.stream(listing::columns())?;
+            let stream = Mutex::new(stream);
+            let render = |hit: &Hit, chunk: &mut Vec<u8>| {
+                encoder.encode(&listing::cells(hit, &job.pipeline.context), chunk);
+            };
+            let write = |chunk: &[u8]| stream.lock().unwrap().write(chunk);
+            let (_, review) = job.run(|| Printer::new(&render, &write, uses_address))?;
+            stream.into_inner().unwrap().finish()?;
+            review
+        };
+        Ok(review.conclude())
+    }
+}
+
+/// Pipes and files get the very bytes, and a terminal gets no control characters.
+fn write_raw(raw: &[u8], is_terminal: bool, chunk: &mut Vec<u8>) {
+    if is_terminal {
+        for line in String::from_utf8_lossy(raw).lines() {
+            chunk.extend_from_slice(printable(line).as_bytes());
+            chunk.push(b'\n');
+        }
+    } else {
+        chunk.extend_from_slice(raw);
+        chunk.push(b'\n');
+    }
+}
+
+type Render<'a> = &'a (dyn Fn(&Hit, &mut Vec<u8>) + Sync);
+type WriteChunk<'a> = &'a (dyn Fn(&[u8]) -> std::io::Result<()> + Sync);
+
+/// Renders a block's requests on its own thread, and writes them when its turn comes.
+struct Printer<'a> {
+    render: Render<'a>,
+    write: WriteChunk<'a>,
+    uses_address: bool,
+    chunk: Vec<u8>,
+}
+
+impl<'a> Printer<'a> {
+    fn new(render: Render<'a>, write: WriteChunk<'a>, uses_address: bool) -> Self {
+        Self { render, write, uses_address, chunk: Vec::new() }
+    }
+}
+
+impl Sink for Printer<'_> {
+    fn is_ordered() -> bool {
+        true
+    }
+
+    fn uses_address(&self) -> bool {
+        self.uses_address
+    }
+
+    fn add(&mut self, hit: &Hit) {
+        (self.render)(hit, &mut self.chunk);
+    }
+
+    fn end_block(&mut self) -> Result<()> {
+        (self.write)(&self.chunk)?;
+        self.chunk.clear();
+        Ok(())
     }
 }

@@ -1,15 +1,76 @@
-//! `scan`.
+//! `scan`: one table from logs.
 
-use anyhow::{Result, bail};
+use std::sync::Arc;
+
+use anyhow::Result;
 use clap::Args;
 
-use crate::cli::outcome::Exit;
+use crate::cli::job::Job;
+use crate::cli::options::knowing::KnowOptions;
+use crate::cli::options::reading::ReadOptions;
+use crate::cli::options::selecting::SelectOptions;
+use crate::cli::options::shaping::ShapeOptions;
+use crate::cli::options::writing::WriteOptions;
+use crate::cli::outcome::{Exit, usage};
+use crate::tally::Query;
 
+const EXAMPLES: &str = "\
+Examples:
+  crawlstat scan /var/log/nginx                             who came, how often, at what cost
+  crawlstat scan access.log --since 15m --all --by ip --top 10    who is hammering us now
+  crawlstat scan access.log --pivot day --output days.xlsx        a wide table to chart
+  crawlstat scan access.log --where crawler=GPTBot --by section   what one crawler fetches
+  crawlstat scan access.log --verify --by crawler,verdict         who is genuine";
+
+const NAMES: &str = "\
+Dimensions, for --by, --where and --pivot:
+  who         crawler variant operator category user_agent
+  when        month week day hour minute second
+  from where  ip network asn verdict
+  what        host method path url section template filetype params status cache robots file
+
+Measures, for --columns and --sort:
+  requests bytes server_seconds share status_2xx status_3xx status_4xx status_5xx status_429
+  first_seen last_seen mean_interval_seconds requests_per_day cache_misses ips urls
+  peak_per_minute peak_at visits visits_per_day verified spoofed disallowed over_limit";
+
+/// Print one table: by default, each crawler with its requests, cost and frequency
 #[derive(Args)]
-pub struct Scan {}
+#[command(after_help = EXAMPLES, after_long_help = format!("{NAMES}\n\n{EXAMPLES}"))]
+pub struct Scan {
+    #[command(flatten)]
+    shaping: ShapeOptions,
+
+    #[command(flatten)]
+    selecting: SelectOptions,
+
+    #[command(flatten)]
+    reading: ReadOptions,
+
+    #[command(flatten)]
+    knowing: KnowOptions,
+
+    #[command(flatten)]
+    writing: WriteOptions,
+}
 
 impl Scan {
     pub fn run(self) -> Result<Exit> {
-        bail!("`scan` is not written yet")
+        let shape = self.shaping.shape();
+        let features = self.selecting.features(self.knowing.features());
+        let query = Arc::new(Query::new(&shape, features).map_err(usage)?);
+        let mut destination = self.writing.destination()?;
+        if let Some(column) = query.sorted_by() {
+            destination.keep(column);
+        }
+
+        let job = Job::new(&self.reading, &self.knowing, &self.selecting, self.writing.quiet)?;
+        let (mut tallies, mut review) = job.tally(&[query], &self.shaping.budget())?;
+        let table = tallies.remove(0).into_table(review.traffic())?;
+        destination.write(&table)?;
+        review.warnings.extend_from_slice(&table.notes);
+        // Freeing millions of rows one by one would only delay the exit.
+        std::mem::forget(table);
+        Ok(review.conclude())
     }
 }

@@ -52,6 +52,10 @@ impl VerifyOptions {
         self.verify || self.verify_with.is_some()
     }
 
+    pub fn has_asns(&self) -> bool {
+        self.asn_db.is_some()
+    }
+
     pub fn asns(&self) -> Result<Option<Arc<Asns>>> {
         self.asn_db.as_deref().map(|path| Asns::open(path).map(Arc::new)).transpose()
     }

@@ -1,0 +1,116 @@
+//! Shares out the blocks of all logs, so that one huge file and many small ones both fill the cores.
+
+use std::cmp::Reverse;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Condvar, Mutex};
+
+use super::feed::{Feed, Job};
+use super::ledger::Account;
+use crate::format;
+use crate::input::Log;
+
+pub struct Queue<'a> {
+    feeds: Vec<Feed<'a>>,
+    options: &'a format::Options,
+    schedule: Schedule,
+    is_stopped: AtomicBool,
+}
+
+enum Schedule {
+    /// Each thread reads a log of its own while there are any, and then helps with the others'.
+    Free { largest_first: Vec<usize>, claimed: AtomicUsize },
+    /// All threads read one log at a time, and take turns to finish their blocks.
+    InOrder { front: Mutex<Front>, turn: Mutex<u64>, turned: Condvar },
+}
+
+#[derive(Default)]
+struct Front {
+    feed: usize,
+    tickets: u64,
+}
+
+/// One thread's place in the queue.
+pub struct Place {
+    thread: usize,
+    feed: Option<usize>,
+    /// How many logs it has offered to help with.
+    offered: usize,
+    ticket: u64,
+}
+
+impl Place {
+    pub fn new(thread: usize) -> Self {
+        Self { thread, feed: None, offered: 0, ticket: 0 }
+    }
+}
+
+impl<'a> Queue<'a> {
+    pub fn new(logs: &'a [Log], options: &'a format::Options, is_ordered: bool) -> Self {
+        let schedule = if is_ordered {
+            let (front, turn, turned) = Default::default();
+            Schedule::InOrder { front, turn, turned }
+        } else {
+            // An archive is decoded by one thread at a time, so the largest must not start last.
+            let mut largest_first: Vec<_> = (0..logs.len()).collect();
+            largest_first.sort_by_key(|&index| Reverse(logs[index].size.unwrap_or(u64::MAX)));
+            Schedule::Free { largest_first, claimed: AtomicUsize::new(0) }
+        };
+        let feeds = logs.iter().map(Feed::new).collect();
+        Self { feeds, options, schedule, is_stopped: AtomicBool::new(false) }
+    }
+
+    pub fn is_ordered(&self) -> bool {
+        matches!(self.schedule, Schedule::InOrder { .. })
+    }
+
+    /// Every job must be followed by one call of `in_turn`.
+    pub fn next(&self, place: &mut Place) -> Option<Job<'_>> {
+        if self.is_stopped.load(Relaxed) {
+            return None;
+        }
+        match &self.schedule {
+            Schedule::Free { largest_first, claimed } => loop {
+                if let Some(job) = place.feed.and_then(|at| self.feeds[at].next(self.options)) {
+                    return Some(job);
+                }
+                let unclaimed = largest_first.get(claimed.fetch_add(1, Relaxed));
+                place.feed = Some(*unclaimed.or_else(|| {
+                    // Threads start at different logs, or they would all wait for one decoder.
+                    place.offered += 1;
+                    let rank = (place.thread + place.offered).checked_rem(largest_first.len())?;
+                    largest_first.get(rank).filter(|_| place.offered <= largest_first.len())
+                })?);
+            },
+            Schedule::InOrder { front, .. } => {
+                let mut front = front.lock().unwrap();
+                loop {
+                    if let Some(job) = self.feeds.get(front.feed)?.next(self.options) {
+                        place.ticket = front.tickets;
+                        front.tickets += 1;
+                        return Some(job);
+                    }
+                    front.feed += 1;
+                }
+            }
+        }
+    }
+
+    /// Runs `finish` for this thread's job: if order matters, after it has run for all earlier ones.
+    pub fn in_turn<T>(&self, place: &Place, finish: impl FnOnce() -> T) -> T {
+        let Schedule::InOrder { turn, turned, .. } = &self.schedule else { return finish() };
+        let is_early = |turn: &mut u64| *turn < place.ticket;
+        let mut turn = turned.wait_while(turn.lock().unwrap(), is_early).unwrap();
+        let result = finish();
+        *turn += 1;
+        turned.notify_all();
+        result
+    }
+
+    pub fn stop(&self) {
+        self.is_stopped.store(true, Relaxed);
+    }
+
+    pub fn into_accounts(self) -> Vec<Account> {
+        self.feeds.into_iter().map(Feed::into_account).collect()
+    }
+}

@@ -1,0 +1,66 @@
+//! Where selected requests end up.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use crate::tally::{Budget, Context, Hit, Query, Tally};
+
+/// One thread's destination for hits.
+pub trait Sink: Send {
+    /// Whether the sinks must see hits, and end their blocks, in the order of the logs.
+    fn is_ordered() -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
+
+    /// Addresses are parsed only if somebody looks at them.
+    fn uses_address(&self) -> bool;
+
+    fn add(&mut self, hit: &Hit);
+
+    /// An error stops the run.
+    fn end_block(&mut self) -> Result<()>;
+}
+
+/// The sink of any number of tables: one tally for each query.
+pub struct Tallies<'a> {
+    queries: &'a [Arc<Query>],
+    tallies: Vec<Tally>,
+    budget: &'a Budget,
+}
+
+impl<'a> Tallies<'a> {
+    pub fn new(queries: &'a [Arc<Query>], context: &Arc<Context>, budget: &'a Budget) -> Self {
+        let tallies = queries.iter().map(|query| Tally::new(query, context)).collect();
+        Self { queries, tallies, budget }
+    }
+
+    /// All threads' tallies, as one for each query.
+    pub fn merge(threads: Vec<Self>) -> Vec<Tally> {
+        let mut by_query: Vec<Vec<Tally>> = Vec::new();
+        for thread in threads {
+            by_query.resize_with(thread.tallies.len(), Vec::new);
+            by_query.iter_mut().zip(thread.tallies).for_each(|(all, tally)| all.push(tally));
+        }
+        by_query.into_par_iter().map(Tally::merge_all).collect()
+    }
+}
+
+impl Sink for Tallies<'_> {
+    fn uses_address(&self) -> bool {
+        self.queries.iter().any(|query| query.uses_address())
+    }
+
+    #[inline]
+    fn add(&mut self, hit: &Hit) {
+        self.tallies.iter_mut().for_each(|tally| tally.add(hit));
+    }
+
+    fn end_block(&mut self) -> Result<()> {
+        self.tallies.iter_mut().try_for_each(|tally| tally.charge(self.budget))
+    }
+}

@@ -1,0 +1,139 @@
+//! What happens to each request between the parser and the sink, on one thread.
+
+use super::held::Held;
+use super::{Pipeline, Sink};
+use crate::crawler::{CrawlerId, Identity, Namer};
+use crate::format::Request;
+use crate::robots::Judge;
+use crate::tally::{Filter, Hit, Stage, Traffic};
+use crate::verify::{Checker, Verdict, is_private};
+
+/// How many requests a thread sets aside for DNS before it waits for the answers.
+const MAX_HELD: usize = 20_000;
+
+pub struct Stages<'a> {
+    pipeline: &'a Pipeline,
+    pub sink: &'a mut dyn Sink,
+    namer: Namer<'a>,
+    checker: Option<Checker<'a>>,
+    judge: Option<Judge<'a>>,
+    once_named: Filter,
+    once_judged: Filter,
+    uses_address: bool,
+    is_ordered: bool,
+    /// Requests whose verdicts are on their way, so that many look-ups run at once.
+    held: Vec<Held<'a>>,
+    traffic: Traffic,
+    clients: Clients,
+}
+
+/// The requests whose address was looked at, which show whether the log sees only a proxy.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Clients {
+    pub all: u64,
+    pub private: u64,
+}
+
+impl<'a> Stages<'a> {
+    pub fn new(pipeline: &'a Pipeline, sink: &'a mut dyn Sink, is_ordered: bool) -> Self {
+        let Pipeline { context, verifier, sites, selection, .. } = pipeline;
+        let selects_address = selection.dimensions().any(|dimension| dimension.uses_address());
+        Self {
+            pipeline,
+            uses_address: sink.uses_address() || selects_address || verifier.is_some(),
+            sink,
+            namer: context.catalog.namer(),
+            checker: verifier.as_ref().map(|verifier| verifier.checker(&context.catalog)),
+            judge: sites.as_ref().map(|sites| sites.judge(&context.catalog)),
+            once_named: selection.filter(Stage::Named),
+            once_judged: selection.filter(Stage::Judged),
+            is_ordered,
+            held: Vec::new(),
+            traffic: Traffic::new(selection.window.clone()),
+            clients: Clients::default(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn pass(&mut self, request: &Request, raw: &[u8], file: &'a str) {
+        if !self.traffic.admit(request) {
+            return;
+        }
+        let identity = match request.user_agent {
+            Some(user_agent) => self.namer.identify(user_agent),
+            None => CrawlerId::NONE.into(),
+        };
+        if identity.crawler != CrawlerId::NONE || self.pipeline.selection.all {
+            self.examine(request, raw, file, identity);
+        }
+    }
+
+    fn examine(&mut self, request: &Request, raw: &[u8], file: &'a str, identity: Identity) {
+        let (client, ip) =
+            if self.uses_address { self.pipeline.proxies.client(request) } else { (&[][..], None) };
+        self.clients.all += u64::from(ip.is_some());
+        self.clients.private += u64::from(ip.is_some_and(is_private));
+        let (verdict, access) = (Verdict::Unchecked, None);
+        let mut hit = Hit { request, raw, file, identity, client, ip, verdict, access };
+        if !self.once_named.accepts(&hit, &self.pipeline.context) {
+            return;
+        }
+        if let Some(judge) = &mut self.judge {
+            hit.access = judge.access(identity.crawler, request.host, request.url);
+        }
+        if let Some(checker) = &mut self.checker {
+            let verdict = checker.try_verdict(identity, ip, request.time);
+            hit.verdict = verdict.unwrap_or(Verdict::Unchecked);
+            if verdict.is_none() || self.is_ordered && !self.held.is_empty() {
+                return self.hold(&hit, file);
+            }
+        }
+        self.deliver(&hit);
+    }
+
+    #[inline]
+    fn deliver(&mut self, hit: &Hit) {
+        if self.once_judged.accepts(hit, &self.pipeline.context) {
+            self.traffic.select(hit.identity.crawler, 1);
+            self.sink.add(hit);
+        }
+    }
+
+    #[cold]
+    fn hold(&mut self, hit: &Hit, file: &'a str) {
+        self.held.push(Held::new(hit, file));
+        if self.held.len() >= MAX_HELD {
+            self.release();
+        }
+    }
+
+    fn release(&mut self) {
+        for held in std::mem::take(&mut self.held) {
+            let request = held.request();
+            let mut hit = held.hit(&request);
+            if let (Verdict::Unchecked, Some(checker)) = (hit.verdict, &mut self.checker) {
+                hit.verdict = checker.verdict(hit.identity, hit.ip, request.time);
+            }
+            self.deliver(&hit);
+        }
+    }
+
+    /// Called after each block. Where order matters, none of its requests may be left for later.
+    pub fn catch_up(&mut self) {
+        if self.is_ordered {
+            self.release();
+        }
+    }
+
+    pub fn finish(mut self) -> (Traffic, Clients) {
+        self.release();
+        (self.traffic, self.clients)
+    }
+}
+
+impl Clients {
+    pub fn merge(&mut self, other: Self) {
+        self.all += other.all;
+        self.private += other.private;
+    }
+}

@@ -1,0 +1,92 @@
+//! One thread's work: block after block, until the logs run out.
+
+use anyhow::Result;
+
+use super::ledger::{Entry, Reject};
+use super::queue::{Place, Queue};
+use super::stages::{Clients, Stages};
+use super::{Observer, Pipeline, Sink};
+use crate::format::{Content, Parser, Record};
+use crate::input::{MAX_LINE, Piece};
+use crate::tally::Traffic;
+
+const TOO_LONG: &str = "longer than 1 MiB";
+/// How much of an overlong line is kept as a reject.
+const KEPT_BYTES: usize = 200;
+
+/// The books of the block in hand.
+struct Books {
+    entry: Entry,
+    /// Each with its line in the block. `None` if nobody wants them.
+    rejects: Option<Vec<(u64, &'static str, Vec<u8>)>>,
+}
+
+pub fn work(
+    pipeline: &Pipeline,
+    queue: &Queue,
+    thread: usize,
+    sink: &mut dyn Sink,
+    observer: &dyn Observer,
+) -> Result<(Traffic, Clients)> {
+    let mut parser = Parser::new(&pipeline.format);
+    let mut stages = Stages::new(pipeline, sink, queue.is_ordered());
+    let mut place = Place::new(thread);
+    while let Some(job) = queue.next(&mut place) {
+        let file = &job.feed.log.name;
+        let rejects = observer.wants_rejects().then(Vec::new);
+        let mut books = Books { entry: Entry::default(), rejects };
+        match job.piece {
+            Piece::Records(block, layout) => {
+                parser.parse(&layout, &block, |record| books.enter(record, file, &mut stages));
+                (books.entry.bytes, books.entry.damage) = (block.len() as u64, block.damage());
+            }
+            Piece::Overlong(start) => {
+                books.reject(TOO_LONG, &start[..start.len().min(KEPT_BYTES)]);
+                books.entry.line_ends = 1;
+            }
+        }
+        observer.advance(job.progress);
+        stages.catch_up();
+
+        queue.in_turn(&place, || {
+            let mut ledger = job.feed.ledger.lock().unwrap();
+            let lines_before = ledger.total.line_ends;
+            ledger.post(job.number, books.entry);
+            drop(ledger);
+            for (line, reason, text) in books.rejects.iter().flatten() {
+                observer.reject(Reject { file, line: lines_before + line, reason, text })?;
+            }
+            stages.sink.end_block()
+        })?;
+    }
+    Ok(stages.finish())
+}
+
+impl Books {
+    #[inline(always)]
+    fn enter<'a>(&mut self, record: Record, file: &'a str, stages: &mut Stages<'a>) {
+        match record.content {
+            // Whether a long line fits in a block must not decide whether it is read.
+            _ if record.raw.len() > MAX_LINE => self.reject(TOO_LONG, &record.raw[..KEPT_BYTES]),
+            Content::Request(request) => {
+                self.entry.lines.counted += 1;
+                self.entry.has_agent_field |= request.user_agent.is_some();
+                self.entry.has_agent |= request.user_agent.is_some_and(|agent| !agent.is_empty());
+                stages.pass(request, record.raw, file);
+            }
+            Content::Skipped => self.entry.lines.skipped += 1,
+            Content::Unreadable(reason) => self.reject(reason, record.raw),
+        }
+        self.entry.line_ends += u64::from(record.lines);
+    }
+
+    #[cold]
+    fn reject(&mut self, reason: &'static str, text: &[u8]) {
+        let line = self.entry.line_ends + 1;
+        self.entry.lines.unreadable += 1;
+        self.entry.first_unreadable.get_or_insert((line, reason));
+        if let Some(rejects) = &mut self.rejects {
+            rejects.push((line, reason, text.to_vec()));
+        }
+    }
+}
