@@ -136,6 +136,7 @@ fn push_field(escaped: &str, class: u8, is_formula: bool, out: &mut Vec<u8>) {
 }
 
 fn starts_like_formula(text: &str) -> bool {
-    let first = text.bytes().find(|byte| !matches!(byte, b' ' | b'\n'));
-    matches!(first, Some(b'=' | b'+' | b'-' | b'@' | b'\t' | b'\r'))
+    let first = text.chars().find(|character| !matches!(character, ' ' | '\n'));
+    // Excel in East Asian locales takes the full-width signs for the plain ones.
+    matches!(first, Some('=' | '+' | '-' | '@' | '\t' | '\r' | '＝' | '＋' | '－' | '＠'))
 }

@@ -223,7 +223,7 @@ fn heading() -> Format {
 }
 
 /// Text that XML can carry and a cell can hold, and whether it had to be cut for that.
-fn fit_text(text: &str) -> (Cow<'_, str>, bool) {
+pub(super) fn fit_text(text: &str) -> (Cow<'_, str>, bool) {
     let text = spell_out(text, |character| {
         is_active(character) || matches!(character, '\u{fffe}' | '\u{ffff}')
     });
