@@ -59,15 +59,17 @@ impl RobotsTxt {
         }
 
         let mut file = Self::parse(text);
-        if file.agents.is_empty() {
-            let mut lines = syntax::lines(&file.text).peekable();
+        let lines = || syntax::lines(&file.text);
+        if lines().next().is_some_and(|line| line.text.starts_with(b"<")) {
+            // An error page may echo the request's User-Agent header, so only a rule tells.
             ensure!(
-                !lines.peek().is_some_and(|line| line.text.starts_with(b"<")),
+                lines().any(|line| matches!(line.key, Some(Key::Allow | Key::Disallow))),
                 "it is an HTML page, not a robots.txt: probably the server's error or login page"
             );
-            if lines.any(|line| line.key != Some(Key::Other)) {
-                file.warnings.push("It has no User-agent line, so it allows everything.".into());
-            }
+            file.warnings.push("It is HTML; only the lines that are free of tags count.".into());
+        }
+        if file.agents.is_empty() && lines().any(|line| line.key != Some(Key::Other)) {
+            file.warnings.push("It has no User-agent line, so it allows everything.".into());
         }
         if is_cut {
             file.warnings.push("Only its first 500 KiB are read, as crawlers read it.".into());

@@ -1,1 +1,220 @@
+//! `robots`, and `--robots` on the commands that read logs.
 
+use crate::support::{BINGBOT, Row, Scratch, rows};
+
+const HEADER: &str = "crawler,url,robots,group,rule,line,crawl_delay,note\n";
+
+fn ask(file: &str, arguments: &str) -> Vec<Row> {
+    Scratch::new().pipe(file, &format!("robots - {arguments}")).exits(0).rows()
+}
+
+fn column<'a>(rows: &'a [Row], name: &str) -> Vec<&'a str> {
+    rows.iter().map(|row| row[name].as_str()).collect()
+}
+
+/// The note about a line of the file.
+fn mistake(file: &str, line: usize) -> String {
+    let is_about_line = |row: &Row| row["crawler"].is_empty() && row["line"] == line.to_string();
+    ask(file, "").into_iter().find(is_about_line).map(|row| row["note"].clone()).unwrap_or_default()
+}
+
+#[test]
+fn an_answer_names_the_group_the_rule_and_its_line() {
+    let file = "User-agent: *\nDisallow: /\n\nUser-agent: Acme\nDisallow: /\nAllow: /*.css$\nCrawl-delay: 2.5";
+    let run = Scratch::new()
+        .pipe(file, "robots - --agent acme --url /a.css --url 'https://example.com?a.css=1#top'");
+    let answers = rows(&run.clean());
+    assert_eq!(column(&answers, "url"), ["/a.css", "/?a.css=1"]);
+    assert_eq!(column(&answers, "robots"), ["allowed", "disallowed"]);
+    assert_eq!(column(&answers, "group"), ["acme", "acme"]);
+    assert_eq!(column(&answers, "rule"), ["Allow: /*.css$", "Disallow: /"]);
+    assert_eq!(column(&answers, "line"), ["6", "5"]);
+    assert_eq!(column(&answers, "crawl_delay"), ["2.5", "2.5"]);
+}
+
+#[test]
+fn an_empty_file_allows_everything() {
+    let run = Scratch::new().pipe("", "robots - --agent bingbot");
+    assert_eq!(run.clean(), format!("{HEADER}bingbot,/,allowed,,,,,\n"));
+}
+
+#[test]
+fn the_table_has_the_documented_crawlers_and_any_that_the_file_names() {
+    let answers = ask("User-agent: Bytespider\nUser-agent: HouseMonitor\nDisallow: /", "");
+    let access =
+        |name| answers.iter().find(|row| row["crawler"] == name).map(|row| &*row["robots"]);
+    assert_eq!(access("Googlebot"), Some("allowed"));
+    assert_eq!(access("Bytespider"), Some("disallowed"));
+    assert_eq!(access("HouseMonitor"), Some("disallowed"));
+    assert_eq!(access("UptimeRobot"), None);
+    assert!(column(&ask("", "--all"), "crawler").contains(&"UptimeRobot"));
+}
+
+#[test]
+fn googles_examples_hold_for_both_duplex_settings() {
+    let folder = ("/archive/", "/archive/x", "/archive");
+    for (crawler, (rule, disallowed, allowed)) in [
+        ("Googlebot", ("/archive", "/archive", "/about")),
+        ("Googlebot", ("/archive", "/archive/x", "/about")),
+        ("GoogleOther-Video", ("/archive", "/archive", "/about")),
+        ("GoogleOther-Video", ("/archive", "/archive/x", "/about")),
+        ("Googlebot-Video", folder),
+        ("Googlebot-News", folder),
+        ("Google-InspectionTool", folder),
+        ("GoogleOther", folder),
+        ("Google-CloudVertexBot", folder),
+        ("Google-Extended", folder),
+        ("Googlebot-Image", ("/archive/moons.jpg", "/archive/moons.jpg", "/archive/x")),
+        ("GoogleOther-Image", ("/archive/moon.jpg", "/archive/moon.jpg", "/archive/x")),
+        ("Storebot-Google", ("/archive/konbini", "/archive/konbini", "/archive/x")),
+    ] {
+        let file = format!("user-agent: {crawler}\nallow: /archive/1Q84\ndisallow: {rule}");
+        let urls = format!("--url /archive/1Q84 --url {disallowed} --url {allowed}");
+        for duplex in ["enabled", "disabled"] {
+            let answers = ask(&file, &format!("--agent {crawler} {urls} --duplex {duplex}"));
+            assert_eq!(column(&answers, "robots"), ["allowed", "disallowed", "allowed"], "{file}");
+        }
+    }
+}
+
+#[test]
+fn duplex_obeys_the_wildcard_only_when_it_is_disabled() {
+    for (group, option, expected) in [
+        ("DuplexWeb-Google", "--duplex enabled", "disallowed"),
+        ("DuplexWeb-Google", "--duplex disabled", "disallowed"),
+        ("*", "", "allowed"),
+        ("*", "--duplex enabled", "allowed"),
+        ("*", "--duplex disabled", "disallowed"),
+    ] {
+        let file = format!("User-agent: {group}\nDisallow: /");
+        let answers = ask(&file, &format!("--agent DuplexWeb-Google {option}"));
+        assert_eq!(column(&answers, "robots"), [expected], "{group} {option}");
+    }
+}
+
+#[test]
+fn tokens_fall_back_in_the_order_that_the_operator_gives() {
+    let group = |token: &&str| format!("User-agent: {token}\nDisallow: /\n");
+    let chosen = |tokens: &[&str], crawlers: &[&str]| {
+        let file: String = tokens.iter().map(group).collect();
+        let answers = ask(&file, &format!("--agent {}", crawlers.join(" --agent ")));
+        column(&answers, "group").join(" ")
+    };
+    let heirs = [
+        "Googlebot-Image",
+        "Googlebot-Video",
+        "Googlebot-News",
+        "Google-InspectionTool",
+        "Google-CloudVertexBot",
+        "Applebot",
+    ];
+    assert_eq!(chosen(&[&["*", "Googlebot"][..], &heirs].concat(), &heirs), heirs.join(" "));
+    assert_eq!(chosen(&["*", "Googlebot"], &heirs), ["Googlebot"; 6].join(" "));
+    assert_eq!(chosen(&["*"], &heirs), ["*"; 6].join(" "));
+
+    let others = ["GoogleOther", "GoogleOther-Image", "GoogleOther-Video"];
+    assert_eq!(chosen(&["*", "GoogleOther"], &others), ["GoogleOther"; 3].join(" "));
+    let apart = [&others[..], &["Storebot-Google", "Google-Extended"]].concat();
+    assert_eq!(chosen(&["*", "Googlebot"], &apart), ["*"; 5].join(" "));
+
+    assert_eq!(chosen(&["*", "Googlebot"], &["AdsBot-Google"]), "");
+    assert_eq!(
+        chosen(&["*", "mj12bot", "AdsBot-Google"], &["MJ12bot", "AdsBot-Google"]),
+        "MJ12bot AdsBot-Google"
+    );
+}
+
+#[test]
+fn a_fetcher_that_does_not_read_the_file_is_exempt() {
+    let answers = ask("User-agent: ChatGPT-User\nDisallow: /", "--agent ChatGPT-User");
+    assert_eq!(answers[0]["robots"], "exempt");
+    assert!(answers[0]["note"].contains("its group may not stop it"));
+}
+
+#[test]
+fn a_token_without_a_user_agent_saves_nothing_and_names_its_products() {
+    let answers = ask("", "--agent Google-Extended --agent Googlebot-News");
+    for (answer, product) in answers.iter().zip(["Gemini", "Google News"]) {
+        assert!(answer["note"].contains("saves no request") && answer["note"].contains(product));
+    }
+}
+
+#[test]
+fn crawl_delay_is_what_each_crawler_makes_of_it() {
+    let crawlers = "--agent bingbot --agent Googlebot --agent SemrushBot --agent MJ12bot";
+    let answers = ask("User-agent: *\nCrawl-delay: 30", crawlers);
+    assert_eq!(column(&answers, "crawl_delay"), ["30", "", "10", "20"]);
+    assert_eq!(answers[1]["note"], "It ignores Crawl-delay: 30.");
+}
+
+#[test]
+fn a_group_that_drops_the_wildcards_rules_is_noted() {
+    let file = "User-agent: *\nDisallow: /admin\nDisallow: /tmp\n\nUser-agent: GPTBot\nDisallow: /tmp\n\n\
+                User-agent: ClaudeBot\nDisallow: /";
+    let answers = ask(file, "--agent GPTBot --agent ClaudeBot --url /admin");
+    let dropped = "The GPTBot group replaces *, so \"Disallow: /admin\" (line 2) does not apply.";
+    assert_eq!(column(&answers, "note"), [dropped, ""]);
+}
+
+#[test]
+fn shutting_out_a_search_engine_is_noted() {
+    let is_noted = |rule: &str, crawler: &str| {
+        let answers =
+            ask(&format!("User-agent: *\n{rule}"), &format!("--agent {crawler} --url /a"));
+        answers[0]["note"].contains("shuts out a search engine")
+    };
+    assert!(is_noted("Disallow: /", "bingbot") && is_noted("Disallow: *", "Googlebot"));
+    assert!(!is_noted("Disallow: /a", "bingbot") && !is_noted("Disallow: /", "GPTBot"));
+}
+
+#[test]
+fn lines_that_do_not_do_what_they_seem_to_are_noted() {
+    for (file, line, expected) in [
+        ("User-agent: Googelbot\nDisallow: /", 1, "Did you mean Googlebot?"),
+        ("User-agent: GPT-Bot\nDisallow: /", 1, "Did you mean GPTBot?"),
+        (&format!("User-agent: {BINGBOT}\nDisallow: /"), 1, "Did you mean bingbot?"),
+        ("User-agent: GPTBot, ClaudeBot\nDisallow: /", 1, "ClaudeBot needs a User-agent line"),
+        ("User-agent: __usage_ai-training\nDisallow: /", 1, "forbids no fetch"),
+        ("User-agent: *\nNoindex: /a", 2, "Google ignores noindex"),
+        ("User-agent: *\nDissallow: /a", 2, "Write \"Disallow:\""),
+        ("User-agent: *\nDisallow: admin", 2, "matches nothing"),
+        ("User-agent: *\nDisallow: /a /b", 2, "matches nothing"),
+        ("User-agent: *\nCrawl-delay: 10s", 2, "a number of seconds"),
+        ("User-agent: *\nForbid: /", 2, "Crawlers skip this line"),
+        ("Disallow: /\nUser-agent: *", 1, "applies to nobody"),
+        ("User-agent: bingbot\nCrawl-delay: 1\n\nUser-agent: GPTBot\nDisallow: /", 4, "also bind"),
+    ] {
+        let note = mistake(file, line);
+        assert!(note.contains(expected), "{file}: {note}");
+    }
+}
+
+#[test]
+fn a_sound_file_has_no_mistakes() {
+    for file in
+        [include_str!("../../testdata/robots.txt"), include_str!("../../testdata/draft.txt")]
+    {
+        assert!(!column(&ask(file, ""), "crawler").contains(&""));
+    }
+}
+
+#[test]
+fn asking_about_one_token_gives_one_row_and_warns_of_mistakes() {
+    let scratch = Scratch::new();
+    scratch.write("robots.txt", "User-agent: *\nNoindex: /a");
+    let run = scratch.run("robots robots.txt --agent bingbot").exits(0).says("robots.txt:2:");
+    assert_eq!(run.rows().len(), 1);
+}
+
+#[test]
+fn what_is_not_a_robots_txt_gets_a_message() {
+    let scratch = Scratch::new();
+    scratch
+        .write("page.txt", "<!doctype html>\n<h1>Not Found</h1>")
+        .write("plain.txt", "Not Found");
+    assert_eq!(scratch.run("robots page.txt").exits(1).says("page.txt").says("HTML").stdout, "");
+    scratch.run("robots plain.txt").exits(0).says("no User-agent line");
+    scratch.run("robots missing.txt").exits(1).says("cannot read missing.txt");
+    scratch.run("robots https://example.com/robots.txt").exits(1).says("save it first");
+    scratch.run("robots plain.txt --url example.com/a").exits(2).says("starts with /");
+}
