@@ -53,7 +53,8 @@ pub fn decode(mut input: Bytes) -> io::Result<(Bytes, bool)> {
     let mut layers = 0;
     while layers < MAX_LAYERS {
         let mut start = Vec::new();
-        input.by_ref().take(MAGIC_LENGTH).read_to_end(&mut start)?;
+        let read = input.by_ref().take(MAGIC_LENGTH).read_to_end(&mut start);
+        read.map_err(|error| io::Error::other(describe(&error, layers > 0)))?;
         let codec = codec(&start);
         input = Box::new(Cursor::new(start).chain(input));
         let Some(codec) = codec else { break };
@@ -62,4 +63,11 @@ pub fn decode(mut input: Bytes) -> io::Result<(Bytes, bool)> {
     }
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
     Ok((Box::new(text), layers > 0))
+}
+
+/// Words an error in reading for the user.
+pub fn describe(error: &io::Error, is_compressed: bool) -> String {
+    let trouble =
+        if is_compressed { "the archive is cut short or corrupt" } else { "reading failed" };
+    format!("{trouble} ({error})")
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::block::{Block, Buffer, Storage};
-use super::decode::{Bytes, decode};
+use super::decode::{Bytes, decode, describe};
 use super::reader::Supply;
 
 pub struct Stream {
@@ -51,16 +51,10 @@ impl Stream {
                 Ok(0) => self.ended = true,
                 Ok(read) => (self.end, self.decoded) = (self.end + read, self.decoded + read),
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => (self.ended, self.damage) = (true, Some(self.describe(&error))),
+                Err(error) => {
+                    (self.ended, self.damage) = (true, Some(describe(&error, self.is_compressed)))
+                }
             }
-        }
-    }
-
-    fn describe(&self, error: &io::Error) -> String {
-        if self.is_compressed {
-            format!("the archive is cut short or corrupt ({error})")
-        } else {
-            format!("reading failed part of the way through ({error})")
         }
     }
 }
