@@ -156,7 +156,9 @@ impl Extractor {
         let request = hit.request;
         let entry = || context.catalog.get(hit.identity.crawler);
         let text = match self.dimension {
-            Dimension::Crawler => return out.extend(hit.identity.crawler.0.to_be_bytes()),
+            Dimension::Crawler => {
+                return out.extend_from_slice(&hit.identity.crawler.0.to_be_bytes());
+            }
             Dimension::Variant => hit.identity.variant.map_or("", Variant::name).as_bytes(),
             Dimension::Operator => entry().operator.as_bytes(),
             Dimension::Category => entry().category.map_or("", Category::name).as_bytes(),
@@ -165,7 +167,7 @@ impl Extractor {
                 if !self.period.contains(&request.time) {
                     self.period = period.around(request.time, &context.zone);
                 }
-                return out.extend(time_value(self.period.start));
+                return out.extend_from_slice(&time_value(self.period.start));
             }
             Dimension::Ip => match hit.ip {
                 Some(ip) => return write_address(ip, out),

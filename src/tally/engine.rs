@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::bound::{self, EXACT_KEYS, Floors};
-use super::groups::Groups;
+use super::groups::{BATCH, Groups};
 use super::key::{self, Keys};
 use super::layout::Layout;
 use super::row::Row;
+use super::sample::Sample;
 use super::{Context, Dimension, Hit, Query, Table, Traffic, dimension, pivot};
 use crate::crawler::CrawlerId;
 
@@ -20,7 +21,9 @@ const SHOWN_KEYS: usize = 5000;
 pub struct Tally {
     query: Arc<Query>,
     context: Arc<Context>,
+    /// The hits that wait to be counted together.
     keys: Keys,
+    samples: Vec<Sample>,
     groups: Groups,
     floors: Floors,
     /// How much of a bounded table's room is taken.
@@ -53,6 +56,7 @@ impl Tally {
             query: Arc::clone(query),
             context: Arc::clone(context),
             keys: Keys::new(&query.dimensions),
+            samples: Vec::with_capacity(BATCH),
             groups: Groups::default(),
             floors: Floors::default(),
             load: 0,
@@ -62,13 +66,26 @@ impl Tally {
 
     #[inline]
     pub fn add(&mut self, hit: &Hit) {
-        let key = self.keys.of(hit, &self.context);
-        let new_row = || {
-            self.load += bound::weight(key);
-            Row { error: self.floors.under(key), ..Row::default() }
-        };
-        self.groups.row(key, new_row).add(hit, &self.query.wanted);
-        self.meter.hits_since_details += 1;
+        self.keys.push(hit, &self.context);
+        self.samples.push(Sample::new(hit, &self.query.wanted));
+        if self.samples.len() == BATCH {
+            self.count_batch();
+        }
+    }
+
+    fn count_batch(&mut self) {
+        let wanted = self.query.wanted;
+        self.groups.expect(self.keys.iter());
+        for (key, sample) in self.keys.iter().zip(&self.samples) {
+            let new_row = || {
+                self.load += bound::weight(key);
+                Row { error: self.floors.under(key), ..Row::default() }
+            };
+            self.groups.row(key, new_row).add(sample, &wanted);
+        }
+        self.meter.hits_since_details += self.samples.len();
+        self.keys.clear();
+        self.samples.clear();
         if self.query.folds && self.load > EXACT_KEYS {
             self.fold(SHOWN_KEYS);
         }
@@ -101,7 +118,8 @@ impl Tally {
     }
 
     /// Combines tallies of one query, of which there must be at least one.
-    pub fn merge_all(tallies: Vec<Self>) -> Self {
+    pub fn merge_all(mut tallies: Vec<Self>) -> Self {
+        tallies.iter_mut().for_each(Self::count_batch);
         tallies.into_par_iter().reduce_with(Self::merge).expect("every run has a thread")
     }
 
@@ -117,12 +135,9 @@ impl Tally {
                 row.error += other.floors.under(key);
             }
         }
-        other.groups.drain(|key, row| {
-            let new_row = || {
-                self.load += bound::weight(key);
-                Row { error: self.floors.under(key), ..Row::default() }
-            };
-            self.groups.row(key, new_row).merge(row, &self.query.wanted);
+        self.groups.merge(other.groups, &self.query.wanted, |key| {
+            self.load += bound::weight(key);
+            Row { error: self.floors.under(key), ..Row::default() }
         });
         self.floors.merge(other.floors);
         self
@@ -130,6 +145,7 @@ impl Tally {
 
     /// The finished table. `traffic` is that of the same run.
     pub fn into_table(mut self, traffic: &Traffic) -> Result<Table> {
+        self.count_batch();
         self.fold_strangers(traffic);
         if self.query.folds && (self.floors.has_folded() || self.load > EXACT_KEYS) {
             self.fold(SHOWN_KEYS);

@@ -7,7 +7,13 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
-use super::row::Row;
+use super::prefetch::prefetch;
+use super::row::{Row, Wanted};
+
+/// How many look-ups are begun together.
+pub const BATCH: usize = 64;
+/// This many rows stay in a core's own cache.
+const CACHED_ROWS: usize = 2000;
 
 #[derive(Default)]
 pub struct Groups {
@@ -41,6 +47,34 @@ impl Groups {
         &mut self.rows[position].1
     }
 
+    /// Fetches the rows of a batch of keys from memory all at once, where looking them up one after
+    /// another would wait for each in turn.
+    #[inline]
+    pub fn expect<'a>(&self, keys: impl Iterator<Item = &'a [u8]>) {
+        if self.len() <= CACHED_ROWS {
+            return;
+        }
+        let mut likely = [0; BATCH];
+        let count = likely.iter_mut().zip(keys).map(|(hash, key)| *hash = self.hash(key)).count();
+        for entry in &mut likely[..count] {
+            let slot = self.index.find(Slot::spread(*entry), |slot| slot.hash == *entry);
+            *entry = slot.map_or(0, |slot| slot.row);
+            self.prefetch_row(*entry as usize);
+        }
+        likely[..count].iter().for_each(|&position| self.prefetch_key(position as usize));
+    }
+
+    #[inline]
+    pub fn prefetch_row(&self, position: usize) {
+        prefetch(&self.rows[position]);
+    }
+
+    /// The row says where its key is, so it should be fetched first.
+    #[inline]
+    pub fn prefetch_key(&self, position: usize) {
+        self.keys.get(self.rows[position].0.start).into_iter().for_each(prefetch);
+    }
+
     pub fn position(&self, key: &[u8]) -> Option<usize> {
         self.find(self.hash(key), key)
     }
@@ -54,7 +88,7 @@ impl Groups {
 
     #[inline]
     fn find(&self, hash: u32, key: &[u8]) -> Option<usize> {
-        let is_it = |slot: &Slot| slot.hash == hash && self.get(slot.row as usize).0 == key;
+        let is_it = |slot: &Slot| slot.hash == hash && is_same(self.get(slot.row as usize).0, key);
         self.index.find(Slot::spread(hash), is_it).map(|slot| slot.row as usize)
     }
 
@@ -95,8 +129,33 @@ impl Groups {
         self.rows.into_iter().for_each(|(key, row)| take(&self.keys[key], row));
     }
 
+    /// Adds the rows of `other`. `new` makes the row for a key that is not here yet.
+    pub fn merge(&mut self, mut other: Self, wanted: &Wanted, mut new: impl FnMut(&[u8]) -> Row) {
+        for batch in other.rows.chunks_mut(BATCH) {
+            self.expect(batch.iter().map(|(key, _)| &other.keys[key.clone()]));
+            for (key, row) in batch {
+                let key = &other.keys[key.clone()];
+                self.row(key, || new(key)).merge(std::mem::take(row), wanted);
+            }
+        }
+    }
+
     /// The bytes in use, leaving out the rows' details.
     pub fn memory(&self) -> usize {
         self.index.allocation_size() + self.keys.len() + size_of_val(&self.rows[..])
     }
+}
+
+/// Most keys are so short that a call of `memcmp` would cost more than comparing them.
+#[inline]
+fn is_same(ours: &[u8], theirs: &[u8]) -> bool {
+    fn ends<const N: usize>(key: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (key.first_chunk(), key.last_chunk())
+    }
+    ours.len() == theirs.len()
+        && match ours.len() {
+            8..16 => ends::<8>(ours) == ends(theirs),
+            16..=32 => ends::<16>(ours) == ends(theirs),
+            _ => ours == theirs,
+        }
 }

@@ -6,31 +6,41 @@ use super::{Context, Dimension, Hit};
 /// In place of a length: this row stands for all the values that a bounded table has no room for.
 const OTHER: u32 = u32::MAX;
 
-/// Builds keys in one reused buffer.
+/// Builds a batch of keys, end to end in one reused buffer.
 pub struct Keys {
     extractors: Vec<Extractor>,
-    key: Vec<u8>,
+    bytes: Vec<u8>,
+    ends: Vec<usize>,
 }
 
 impl Keys {
     pub fn new(dimensions: &[Dimension]) -> Self {
-        Self {
-            extractors: dimensions.iter().copied().map(Extractor::new).collect(),
-            key: Vec::new(),
-        }
+        let extractors = dimensions.iter().copied().map(Extractor::new).collect();
+        Self { extractors, bytes: Vec::new(), ends: Vec::new() }
     }
 
     #[inline]
-    pub fn of(&mut self, hit: &Hit, context: &Context) -> &[u8] {
-        self.key.clear();
+    pub fn push(&mut self, hit: &Hit, context: &Context) {
         for extractor in &mut self.extractors {
-            self.key.extend([0; 4]);
-            let start = self.key.len();
-            extractor.write(hit, context, &mut self.key);
-            let length = (self.key.len() - start) as u32;
-            self.key[start - 4..start].copy_from_slice(&length.to_le_bytes());
+            self.bytes.extend_from_slice(&[0; 4]);
+            let start = self.bytes.len();
+            extractor.write(hit, context, &mut self.bytes);
+            let length = (self.bytes.len() - start) as u32;
+            self.bytes[start - 4..start].copy_from_slice(&length.to_le_bytes());
         }
-        &self.key
+        self.ends.push(self.bytes.len());
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.ends
+            .iter()
+            .scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
+    }
+
+    pub fn clear(&mut self) {
+        self.bytes.clear();
+        self.ends.clear();
     }
 }
 

@@ -36,6 +36,13 @@ impl Cells for Listed {
     }
 
     fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        // Rows are read in order, but lie scattered in memory.
+        if column == 0
+            && let Some(&[soon, .., later]) = self.order.get(row + 2..row + 6)
+        {
+            self.groups.prefetch_row(later);
+            self.groups.prefetch_key(soon);
+        }
         let (key, row) = self.groups.get(self.order[row]);
         self.layout.cell(self.layout.query.fields[column], key, row)
     }

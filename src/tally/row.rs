@@ -1,12 +1,8 @@
 //! What is counted for one key. Adding and merging commute, so order never shows in a result.
 
-use std::net::IpAddr;
-
-use super::Hit;
 use super::distinct::Distinct;
 use super::minutes::Minutes;
-use crate::format::Cache;
-use crate::robots::Access;
+use super::sample::Sample;
 use crate::verify::Verdict;
 
 #[derive(Clone, Debug, Default)]
@@ -87,30 +83,22 @@ impl Default for Counts {
 impl Counts {
     /// Free of branches: statuses and verdicts come in no order that a processor could predict.
     #[inline]
-    pub fn add(&mut self, hit: &Hit) {
-        let request = hit.request;
-        let status = request.status.unwrap_or(0);
-        let class = usize::from(status / 100).wrapping_sub(2);
-        let is_spoofed = hit.verdict == Verdict::Spoofed;
-        let is_disallowed = hit.access == Some(Access::Disallowed);
+    pub fn add(&mut self, sample: &Sample) {
+        let class = usize::from(sample.status / 100).wrapping_sub(2);
+        let is_spoofed = sample.verdict == Verdict::Spoofed;
         self.requests += 1;
-        self.bytes = self.bytes.saturating_add(request.bytes.unwrap_or(0));
-        self.server_micros = self.server_micros.saturating_add(request.server_micros.unwrap_or(0));
+        self.bytes = self.bytes.saturating_add(sample.bytes);
+        self.server_micros = self.server_micros.saturating_add(sample.server_micros);
         self.by_status_class[class % 4] += u64::from(class < 4);
-        self.status_429 += u64::from(status == 429);
-        self.first_seen = self.first_seen.min(request.time);
-        self.last_seen = self.last_seen.max(request.time);
-        self.cache_misses += u64::from(request.cache.is_some_and(Cache::reached_origin));
-        self.verified += u64::from(hit.verdict == Verdict::Verified);
+        self.status_429 += u64::from(sample.status == 429);
+        self.first_seen = self.first_seen.min(sample.time);
+        self.last_seen = self.last_seen.max(sample.time);
+        self.cache_misses += u64::from(sample.is_cache_miss);
+        self.verified += u64::from(sample.verdict == Verdict::Verified);
         self.spoofed += u64::from(is_spoofed);
-        self.disallowed += u64::from(is_disallowed);
-        self.disallowed_spoofed += u64::from(is_disallowed & is_spoofed);
-        self.logged.merge(Logged {
-            bytes: request.bytes.is_some(),
-            server_time: request.server_micros.is_some(),
-            status: request.status.is_some(),
-            cache: request.cache.is_some(),
-        });
+        self.disallowed += u64::from(sample.is_disallowed);
+        self.disallowed_spoofed += u64::from(sample.is_disallowed & is_spoofed);
+        self.logged.merge(sample.logged);
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -150,10 +138,10 @@ impl Wanted {
 
 impl Row {
     #[inline]
-    pub fn add(&mut self, hit: &Hit, wanted: &Wanted) {
-        self.counts.add(hit);
+    pub fn add(&mut self, sample: &Sample, wanted: &Wanted) {
+        self.counts.add(sample);
         if wanted.any() {
-            self.detail.get_or_insert_default().add(hit, wanted);
+            self.detail.get_or_insert_default().add(sample, wanted);
         }
     }
 
@@ -174,24 +162,15 @@ impl Row {
 
 impl Detail {
     #[inline]
-    fn add(&mut self, hit: &Hit, wanted: &Wanted) {
-        if wanted.ips && !hit.client.is_empty() {
-            let fingerprint = match hit.ip {
-                Some(IpAddr::V4(ip)) => Distinct::fingerprint(&ip.octets()),
-                Some(IpAddr::V6(ip)) => Distinct::fingerprint(&ip.octets()),
-                None => Distinct::fingerprint(hit.client),
-            };
-            self.ips.insert(fingerprint, wanted.distinct_limit);
+    fn add(&mut self, sample: &Sample, wanted: &Wanted) {
+        if let Some(ip) = sample.ip {
+            self.ips.insert(ip, wanted.distinct_limit);
         }
-        if wanted.urls && !hit.request.url.is_empty() {
-            // The same path on two sites is two URLs.
-            let host = hit.request.host.iter().map(u8::to_ascii_lowercase);
-            let host =
-                host.fold(0_u64, |hash, byte| hash.wrapping_mul(0x100_0000_01b3) ^ u64::from(byte));
-            self.urls.insert(Distinct::fingerprint(hit.request.url) ^ host, wanted.distinct_limit);
+        if let Some(url) = sample.url {
+            self.urls.insert(url, wanted.distinct_limit);
         }
         if wanted.minutes {
-            self.minutes.count(hit.request.time);
+            self.minutes.count(sample.time);
         }
     }
 
