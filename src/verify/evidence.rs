@@ -128,7 +128,7 @@ pub fn weigh_dns(so_far: Outcome, proofs: &Proofs, answer: &Answer) -> Outcome {
     match names.prove(&proofs.dns) {
         Ok(true) => Outcome::Verified,
         Err(failure) => Outcome::Unknown(Doubt::Dns(failure)),
-        Ok(false) if names.claim(&cdn::DNS_SUFFIXES) => Outcome::Unknown(Doubt::Proxy),
+        Ok(false) if names.prove(&cdn::DNS_SUFFIXES) != Ok(false) => Outcome::Unknown(Doubt::Proxy),
         Ok(false) if proofs.inconclusive.contains(&Method::Dns) => so_far,
         Ok(false) => Outcome::Spoofed,
     }

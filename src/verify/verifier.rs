@@ -50,7 +50,7 @@ impl Verifier {
     pub fn new(settings: Settings, catalog: &Catalog) -> Self {
         let Settings { store, uses_ranges, uses_dns, resolver, asns } = settings;
         let mut has_proofs = Vec::new();
-        let mut suffixes = Vec::new();
+        let mut suffixes = cdn::DNS_SUFFIXES.map(str::to_owned).to_vec();
         for (CrawlerId(id), crawler) in catalog.entries() {
             let Proofs { lists, networks, dns, asns, .. } = &crawler.proofs;
             has_proofs.resize(has_proofs.len().max(id as usize + 1), false);

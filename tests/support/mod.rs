@@ -1,6 +1,12 @@
 //! Runs the real binary in a scratch folder.
 #![allow(dead_code, reason = "each test group uses its own part")]
 
+pub mod claims;
+pub mod dns;
+pub mod http;
+pub mod lists;
+pub mod mmdb;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;

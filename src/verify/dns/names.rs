@@ -25,7 +25,7 @@ pub enum Failure {
     BlindResolver,
 }
 
-/// The domains of all crawlers.
+/// The domains of all crawlers and CDNs.
 pub struct Suffixes(pub Vec<String>);
 
 impl Suffixes {
@@ -47,12 +47,8 @@ impl Names {
         self.0.is_empty()
     }
 
-    pub fn claim(&self, suffixes: &[&str]) -> bool {
-        self.0.iter().any(|name| name.is_under(suffixes))
-    }
-
     /// Whether a name under one of `suffixes` leads back to the address.
-    pub fn prove(&self, suffixes: &[String]) -> Result<bool, Failure> {
+    pub fn prove(&self, suffixes: &[impl AsRef<str>]) -> Result<bool, Failure> {
         let candidates = || self.0.iter().filter(|name| name.is_under(suffixes));
         if candidates().any(|name| name.leads_back == Some(true)) {
             Ok(true)

@@ -20,6 +20,8 @@ use super::{Answer, Lookup};
 const PARALLEL_LOOKUPS: usize = 128;
 /// The library sends a query again several times within this.
 const TIMEOUT: Duration = Duration::from_secs(3);
+/// A resolver that has lost its way out still answers from its cache, but lets all else time out.
+const MAX_TIMEOUTS_IN_A_ROW: u64 = 3 * PARALLEL_LOOKUPS as u64;
 const MAX_FORWARD_LOOKUPS: usize = 8;
 /// A root server and a public resolver, whose addresses have had names for many years.
 const NAMED_ADDRESSES: [Ipv4Addr; 2] = [Ipv4Addr::new(198, 41, 0, 4), Ipv4Addr::new(8, 8, 8, 8)];
@@ -28,6 +30,7 @@ struct Resolver {
     library: TokioResolver,
     suffixes: Arc<Suffixes>,
     replies: AtomicU64,
+    timeouts_in_a_row: AtomicU64,
     is_dead: AtomicBool,
     /// Held while asking whether the resolver is there at all.
     roll_call: Mutex<()>,
@@ -85,6 +88,7 @@ impl Resolver {
             library: builder.build().map_err(|_| Failure::DeadResolver)?,
             suffixes,
             replies: AtomicU64::new(0),
+            timeouts_in_a_row: AtomicU64::new(0),
             is_dead: AtomicBool::new(false),
             roll_call: Mutex::new(()),
             // A resolver that the user names is taken at its word.
@@ -135,7 +139,13 @@ impl Resolver {
             return Err(Failure::DeadResolver);
         }
         let replies_before = self.replies.load(Relaxed);
-        match self.query(name, kind).await {
+        let reply = self.query(name, kind).await;
+        if is_from_resolver(&reply) {
+            self.timeouts_in_a_row.store(0, Relaxed);
+        } else if self.timeouts_in_a_row.fetch_add(1, Relaxed) >= MAX_TIMEOUTS_IN_A_ROW {
+            self.is_dead.store(true, Relaxed);
+        }
+        match reply {
             Ok(records) => Ok(records),
             // Name servers without a zone's SOA are a referral: "ask them", not "no".
             Err(NetError::Dns(DnsError::NoRecordsFound(reply)))
@@ -156,7 +166,7 @@ impl Resolver {
         if is_silent() && !self.is_dead.load(Relaxed) {
             let _ = tokio::time::timeout(TIMEOUT / 2, self.query(DnsName::root(), RecordType::NS))
                 .await;
-            self.is_dead.store(is_silent(), Relaxed);
+            self.is_dead.fetch_or(is_silent(), Relaxed);
         }
         !is_silent()
     }
@@ -164,11 +174,15 @@ impl Resolver {
     async fn query(&self, mut name: DnsName, kind: RecordType) -> Result<Vec<RData>, NetError> {
         name.set_fqdn(true);
         let reply = self.library.lookup(name, kind).await;
-        if matches!(reply, Ok(_) | Err(NetError::Dns(_))) {
+        if is_from_resolver(&reply) {
             self.replies.fetch_add(1, Relaxed);
         }
         Ok(reply?.answers().iter().map(|record| record.data.clone()).collect())
     }
+}
+
+fn is_from_resolver<T>(reply: &Result<T, NetError>) -> bool {
+    matches!(reply, Ok(_) | Err(NetError::Dns(_)))
 }
 
 /// A label may hold any byte, and a dot inside one must not pass for a boundary.
@@ -179,4 +193,40 @@ fn spelled(name: &DnsName) -> String {
     };
     let labels: Vec<String> = name.iter().map(|label| label.iter().map(spell).collect()).collect();
     labels.join(".")
+}
+
+#[cfg(test)]
+#[path = "../../../tests/support/dns.rs"]
+mod mock;
+
+#[cfg(test)]
+mod tests {
+    use super::mock::Zone;
+    use super::*;
+
+    /// What a resolver that is tested like the system's says of an address with no name.
+    fn ask_as_system(zone: Zone) -> Answer {
+        let server = zone.serve();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        runtime.block_on(async {
+            let named = Resolver::new(Some(server.address), Arc::new(Suffixes(Vec::new())))?;
+            let resolver = Resolver { sees_public_names: OnceCell::new(), ..named };
+            resolver.names(Ipv4Addr::new(192, 0, 2, 1).into()).await
+        })
+    }
+
+    #[test]
+    fn a_no_counts_only_from_a_resolver_that_sees_public_names() {
+        assert_eq!(ask_as_system(Zone::default()), Err(Failure::BlindResolver));
+        for ip in NAMED_ADDRESSES {
+            let zone = Zone::default().host(&ip.to_string(), "well-known.example");
+            assert_eq!(ask_as_system(zone), Ok(Names::default()));
+        }
+    }
+
+    #[test]
+    fn a_dot_inside_a_label_is_no_boundary() {
+        let name = DnsName::from_labels([&b"Crawl.googlebot"[..], b"COM"]).unwrap();
+        assert_eq!(spelled(&name), "crawl?googlebot.com");
+    }
 }

@@ -34,7 +34,8 @@ pub fn update(store: &Store, lists: &[AddressList], source: &Source) -> Result<V
     let _lock = store.lock()?;
     let update_one = |list: &AddressList| -> Result<Update> {
         let Some(file) = source.fetch(list)? else { return Ok(Update::NotInMirror) };
-        let networks = parse::networks(&file.bytes, list).context(file.origin)?;
+        let networks =
+            parse::networks(&file.bytes, list.service.as_deref()).context(file.origin)?;
         let mut archive = store.read(&list.id)?.unwrap_or_default();
         if archive.add(file.time, &networks) {
             store.write(&list.id, &archive)?;

@@ -4,6 +4,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
@@ -11,21 +12,20 @@ use ipnet::IpNet;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::crawler::AddressList;
-use crate::verify::networks::{is_private, parse_network};
+use crate::verify::networks::parse_network;
 
 /// An error message may quote the client's address and the server's, but hardly a third.
 const FEWEST_LOOSE_ADDRESSES: usize = 3;
 
-pub fn networks(bytes: &[u8], list: &AddressList) -> Result<BTreeSet<IpNet>> {
+/// `service` names the part to take of a file that covers several.
+pub fn networks(bytes: &[u8], service: Option<&str>) -> Result<BTreeSet<IpNet>> {
     let mut decoded = Vec::new();
     DecodeReaderBytesBuilder::new().strip_bom(true).build(bytes).read_to_end(&mut decoded)?;
     let text = String::from_utf8_lossy(&decoded);
     let text = text.trim();
-    let service = list.service.as_deref();
 
     let networks = if text.starts_with('<') {
-        from_page(text, list)?
+        from_page(text)?
     } else if text.contains("[[prefix_sets]]") {
         from_sail(text, service)?
     } else if text.starts_with(['{', '[']) {
@@ -67,7 +67,7 @@ impl Walk<'_> {
                     self.met_in_array |= in_array;
                 }
                 None if text.is_empty() || !names_a_network(key) => {}
-                None => bail!("its {key} {text:?} is not an address or a CIDR"),
+                None => bail!("its {key} \"{text:.60}\" is not an address or a CIDR"),
             },
             Value::Array(items) => items.iter().try_for_each(|item| self.visit(item, key, true))?,
             Value::Object(fields) if self.is_wanted(value) => {
@@ -106,50 +106,48 @@ fn from_sail(text: &str, service: Option<&str>) -> Result<BTreeSet<IpNet>> {
     from_json(&sets.into(), None)
 }
 
-/// Amazon's pages hold JSON, and a few others name their addresses in the text.
-fn from_page(html: &str, list: &AddressList) -> Result<BTreeSet<IpNet>> {
-    let markup =
-        Regex::new(r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|&nbsp;")?;
-    let text = markup.replace_all(html, " ");
-    let text = Regex::new("&(quot|#0?34|#x22);")?.replace_all(&text, "\"");
+/// Amazon's pages hold JSON. Addresses in a page's prose are left alone: error pages have them too.
+fn from_page(html: &str) -> Result<BTreeSet<IpNet>> {
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?is)<script.*?</script>|<style.*?</style>|<!--.*?-->|<[^>]*>|&nbsp;")
+            .expect("a valid pattern")
+    });
+    let mut text = MARKUP.replace_all(html, " ").into_owned();
+    for quote in ["&quot;", "&#34;", "&#034;", "&#x22;"] {
+        text = text.replace(quote, "\"");
+    }
 
     let mut networks = BTreeSet::new();
-    for key in Regex::new(r#""prefixes"\s*:"#)?.find_iter(&text) {
-        let mut values = serde_json::Deserializer::from_str(&text[key.end()..]).into_iter();
+    for after_key in text.split(r#""prefixes""#).skip(1) {
+        let Some(json) = after_key.trim_start().strip_prefix(':') else { continue };
+        let mut values = serde_json::Deserializer::from_str(json).into_iter();
         let prefixes = values.next().transpose().context("the JSON in the page is not whole")?;
         networks.extend(from_json(&prefixes.unwrap_or_default(), None)?);
     }
-    if !networks.is_empty() {
-        return Ok(networks);
-    }
-
-    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !".:/".contains(c));
-    networks.extend(words.filter_map(|word| parse_network(word.trim_end_matches('.'))));
-    networks.retain(|network| !is_private(network.addr()));
-    let should_be_data = [".json", ".txt", ".csv"].iter().any(|end| list.url.ends_with(end));
-    ensure!(
-        !should_be_data && networks.len() >= FEWEST_LOOSE_ADDRESSES,
-        "it is a web page, not a list of addresses"
-    );
+    ensure!(!networks.is_empty(), "it is a web page, not a list of addresses");
     Ok(networks)
 }
 
 /// Each line starts with a network, after any heading; a geofeed's other columns are ignored.
 fn from_lines(text: &str) -> Result<BTreeSet<IpNet>> {
     let mut networks = BTreeSet::new();
-    let mut heading_lines = 0;
+    let mut may_be_a_message = false;
     for line in text.split(['\n', '\r']) {
         let content = line.split('#').next().unwrap_or_default();
         let fields = content.split(|c: char| c.is_whitespace() || ",;\"".contains(c));
-        let mut fields = fields.filter(|field| !field.is_empty()).map(parse_network);
-        match fields.next() {
-            Some(Some(first)) => networks.extend(fields.flatten().chain([first])),
-            Some(None) if networks.is_empty() => heading_lines += 1,
+        let fields: Vec<_> = fields.filter(|field| !field.is_empty()).map(parse_network).collect();
+        match fields.first() {
+            Some(Some(first)) => {
+                let is_one_address = first.prefix_len() == first.max_prefix_len();
+                may_be_a_message |= is_one_address && fields.contains(&None);
+                networks.extend(fields.into_iter().flatten());
+            }
+            Some(None) if networks.is_empty() => may_be_a_message = true,
             Some(None) => bail!("its line \"{line:.60}\" is not an address or a CIDR"),
             None => {}
         }
     }
-    let is_list = heading_lines == 0 || networks.len() >= FEWEST_LOOSE_ADDRESSES;
+    let is_list = !may_be_a_message || networks.len() >= FEWEST_LOOSE_ADDRESSES;
     Ok(if is_list { networks } else { BTreeSet::new() })
 }
 
