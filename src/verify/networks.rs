@@ -1,6 +1,6 @@
 //! Sets of networks, and the addresses that cannot be a crawler's own.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::{IpNet, Ipv4Net};
 
@@ -43,6 +43,7 @@ impl FromIterator<IpNet> for Networks {
     }
 }
 
+#[inline]
 pub fn bits(ip: IpAddr) -> u128 {
     match ip {
         IpAddr::V4(ip) => ip.to_ipv6_mapped().to_bits(),
@@ -62,32 +63,39 @@ pub fn parse_network(text: &str) -> Option<IpNet> {
 }
 
 /// Not routed on the internet. Cloudflare's pseudo IPv4 addresses are in 240.0.0.0/4.
-pub const PRIVATE: [IpNet; 11] = [
-    v4([0, 0], 8),
-    v4([10, 0], 8),
-    v4([100, 64], 10),
-    v4([127, 0], 8),
-    v4([169, 254], 16),
-    v4([172, 16], 12),
-    v4([192, 168], 16),
-    v4([240, 0], 4),
-    v6(0, 127),
-    v6(0xfc00, 7),
-    v6(0xfe80, 10),
+const PRIVATE_V4: [(Ipv4Addr, u8); 8] = [
+    (Ipv4Addr::new(0, 0, 0, 0), 8),
+    (Ipv4Addr::new(10, 0, 0, 0), 8),
+    (Ipv4Addr::new(100, 64, 0, 0), 10),
+    (Ipv4Addr::new(127, 0, 0, 0), 8),
+    (Ipv4Addr::new(169, 254, 0, 0), 16),
+    (Ipv4Addr::new(172, 16, 0, 0), 12),
+    (Ipv4Addr::new(192, 168, 0, 0), 16),
+    (Ipv4Addr::new(240, 0, 0, 0), 4),
+];
+const PRIVATE_V6: [(Ipv6Addr, u8); 3] = [
+    (Ipv6Addr::UNSPECIFIED, 127),
+    (Ipv6Addr::new(0xfc00, 0, 0, 0, 0, 0, 0, 0), 7),
+    (Ipv6Addr::new(0xfe80, 0, 0, 0, 0, 0, 0, 0), 10),
 ];
 
-const fn v4([first, second]: [u8; 2], length: u8) -> IpNet {
-    IpNet::new_assert(IpAddr::V4(Ipv4Addr::new(first, second, 0, 0)), length)
+pub fn private_networks() -> impl Iterator<Item = IpNet> {
+    let v4 = PRIVATE_V4.map(|(ip, length)| IpNet::new_assert(ip.into(), length));
+    let v6 = PRIVATE_V6.map(|(ip, length)| IpNet::new_assert(ip.into(), length));
+    v4.into_iter().chain(v6)
 }
 
-const fn v6(first: u16, length: u8) -> IpNet {
-    IpNet::new_assert(IpAddr::V6(std::net::Ipv6Addr::new(first, 0, 0, 0, 0, 0, 0, 0)), length)
-}
-
-/// Documentation ranges count as public.
+/// Documentation ranges count as public. This runs for every request, so it is a few shifts.
+#[inline]
 pub fn is_private(ip: IpAddr) -> bool {
-    let ip = ip.to_canonical();
-    PRIVATE.iter().any(|network| network.contains(&ip))
+    match ip.to_canonical() {
+        IpAddr::V4(ip) => PRIVATE_V4
+            .iter()
+            .any(|(start, length)| (ip.to_bits() ^ start.to_bits()) >> (32 - length) == 0),
+        IpAddr::V6(ip) => PRIVATE_V6
+            .iter()
+            .any(|(start, length)| (ip.to_bits() ^ start.to_bits()) >> (128 - length) == 0),
+    }
 }
 
 /// The IPv4 address inside a mapped one, or inside one that NAT64 made for an IPv6-only server.
@@ -142,6 +150,18 @@ mod tests {
         }
         for text in ["192.0.2.1", "198.51.100.1", "203.0.113.1", "2001:db8::1", "172.32.0.0"] {
             assert!(!is_private(ip(text)), "{text}");
+        }
+    }
+
+    #[test]
+    fn each_private_network_ends_where_it_should() {
+        let set: Networks = private_networks().collect();
+        for network in private_networks() {
+            let (first, last) = (bits(network.network()), bits(network.broadcast()));
+            for bits in [first.saturating_sub(1), first, last, last + 1] {
+                let ip = Ipv6Addr::from_bits(bits).into();
+                assert_eq!(is_private(ip), set.contains(ip), "{ip}");
+            }
         }
     }
 

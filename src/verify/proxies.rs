@@ -7,7 +7,7 @@ use ipnet::IpNet;
 
 use super::cdn;
 use super::lists::Store;
-use super::networks::{Networks, PRIVATE, parse_network};
+use super::networks::{Networks, parse_network, private_networks};
 use crate::crawler::AddressList;
 use crate::format::{Request, parse_address};
 
@@ -50,7 +50,7 @@ impl Proxies {
         for proxy in proxies {
             match proxy {
                 Proxy::Network(network) => networks.push(*network),
-                Proxy::Private => networks.extend(PRIVATE),
+                Proxy::Private => networks.extend(private_networks()),
                 Proxy::Cdn(name) => networks.extend(cdn_networks(name, lists, &store()?)?),
             }
         }

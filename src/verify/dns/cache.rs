@@ -25,10 +25,13 @@ struct Entry {
 }
 
 impl Cache {
-    /// The answers that are still good. One that a new catalog entry would need more of is not.
     pub fn load(path: &Path, suffixes: &Suffixes) -> Self {
-        let bytes = std::fs::read(path).unwrap_or_default();
-        let mut cache: Self = serde_json::from_slice(&bytes).unwrap_or_default();
+        Self::decode(&std::fs::read(path).unwrap_or_default(), suffixes)
+    }
+
+    /// The answers that are still good. One that a new catalog entry would need more of is not.
+    fn decode(bytes: &[u8], suffixes: &Suffixes) -> Self {
+        let mut cache: Self = serde_json::from_slice(bytes).unwrap_or_default();
         let now = now();
         cache.0.retain(|_, Entry { asked_at, names }| {
             let lifetime = if names.has_proof() { PROOF_LIFETIME } else { DENIAL_LIFETIME };
@@ -50,5 +53,35 @@ impl Cache {
             answers.iter().map(|&(ip, names)| (ip, Entry { asked_at, names: names.clone() })),
         );
         replace(path, &serde_json::to_vec(&cache)?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn file(name: &str, leads_back: &str) -> String {
+        let names = format!(r#"[{{"name": "{name}", "leads_back": {leads_back}}}]"#);
+        format!(r#"{{"192.0.2.1": {{"asked_at": {}, "names": {names}}}}}"#, now())
+    }
+
+    fn has_answer(bytes: &[u8], suffix: &str) -> bool {
+        let cache = Cache::decode(bytes, &Suffixes(vec![suffix.to_owned()]));
+        cache.get([192, 0, 2, 1].into()).is_some()
+    }
+
+    #[test]
+    fn a_name_that_was_not_followed_is_asked_again_once_the_catalog_has_its_domain() {
+        let file = file("a.new.example", "null");
+        assert!(has_answer(file.as_bytes(), "old.example"));
+        assert!(!has_answer(file.as_bytes(), "new.example"));
+    }
+
+    #[test]
+    fn no_mutation_of_the_cache_makes_an_answer_for_another_address() {
+        crate::mutation::run(&[file("a.bot.example", "true")], |bytes| {
+            let has_address = bstr::ByteSlice::contains_str(bytes, "192.0.2.1");
+            assert!(has_address || !has_answer(bytes, "bot.example"));
+        });
     }
 }

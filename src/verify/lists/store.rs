@@ -151,6 +151,23 @@ mod tests {
     use super::*;
 
     #[test]
+    fn what_is_written_is_read_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::at(Some(folder.path())).unwrap();
+        let [old, kept, new] = ["192.0.2.0/24", "2001:db8::/48", "198.51.100.7"]
+            .map(|text| parse_network(text).unwrap());
+        let mut archive = Archive::default();
+        archive.add(1000, &[old, kept].into());
+        archive.add(2000, &[kept, new].into());
+        store.write("list", &archive).unwrap();
+
+        let archive = store.read("list").unwrap().unwrap();
+        let listed = |time| [old, kept, new].map(|net| archive.in_force(time).overlaps(net));
+        assert_eq!([listed(1000), listed(2000)], [[true, true, false], [false, true, true]]);
+        assert!(store.read("other").unwrap().is_none());
+    }
+
+    #[test]
     fn no_mutation_of_a_stored_list_panics() {
         let seed = r#"{"version":1,"copies":[1772409600,1775001600],"listed":[
             {"first":1772409600,"last":1775001600,"networks":["192.0.2.0/24","2001:db8::/48"]}]}"#;
