@@ -12,6 +12,7 @@ mod page;
 mod real_logs;
 mod robots_spec;
 mod rotation;
+mod server;
 mod spark;
 mod spreadsheet;
 mod truth;
