@@ -5,6 +5,7 @@
 
 use hashbrown::HashSet;
 
+/// Histories store the registers, so their number and meaning can never change.
 const PRECISION: u32 = 14;
 const REGISTERS: usize = 1 << PRECISION;
 

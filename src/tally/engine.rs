@@ -1,5 +1,7 @@
 //! One thread's rows for one query, and the merge of many.
 
+mod stored;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

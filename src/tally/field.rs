@@ -148,6 +148,10 @@ impl Field {
         }
     }
 
+    pub fn measure(&self) -> Option<Measure> {
+        if let Self::Measure(measure) = self { Some(*measure) } else { None }
+    }
+
     pub fn column(self) -> Column {
         match self {
             Self::Key(_, dimension) => Column::key(self.name(), dimension.unit()),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::tz::TimeZone;
 
+use super::Distinct;
 use crate::crawler::{Catalog, Identity};
 use crate::format::Request;
 use crate::robots::Access;
@@ -24,6 +25,18 @@ pub struct Hit<'a> {
     pub ip: Option<IpAddr>,
     pub verdict: Verdict,
     pub access: Option<Access>,
+}
+
+impl Hit<'_> {
+    /// Histories store these, so how they are made can never change.
+    #[inline]
+    pub fn address_fingerprint(&self) -> u64 {
+        match self.ip {
+            Some(IpAddr::V4(ip)) => Distinct::fingerprint(&ip.octets()),
+            Some(IpAddr::V6(ip)) => Distinct::fingerprint(&ip.octets()),
+            None => Distinct::fingerprint(self.client),
+        }
+    }
 }
 
 /// Turns numbers back into names, and instants into local times.

@@ -38,6 +38,14 @@ impl Keys {
             .scan(0, |start, &end| Some(&self.bytes[std::mem::replace(start, end)..end]))
     }
 
+    /// A batch of one key, in place of any others.
+    #[inline]
+    pub fn only(&mut self, hit: &Hit, context: &Context) -> &[u8] {
+        self.clear();
+        self.push(hit, context);
+        &self.bytes
+    }
+
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.ends.clear();

@@ -8,7 +8,6 @@ use super::dimension::{crawler, number, start};
 use super::distinct::Distinct;
 use super::field::{Direction, Field};
 use super::groups::Groups;
-use super::query::EXACT_DISTINCT;
 use super::row::Row;
 use super::traffic::Coverage;
 use super::{Cell, Cells, Context, Dimension, Measure, Query, Table, Traffic, clock, key};
@@ -60,7 +59,7 @@ impl Layout {
 
     pub fn table(self, groups: Groups) -> Table {
         let columns = self.query.fields.iter().map(|field| field.column()).collect();
-        let notes = estimates(&groups);
+        let notes = estimates(&groups, self.query.exact_distinct);
         let order = self.order(&groups);
         let mut table = Table::new(columns, Listed { layout: self, groups, order });
         table.notes = notes;
@@ -123,6 +122,7 @@ impl Layout {
             key::value(key, position).filter(|value| !value.is_empty()).map_or(Cell::Empty, derive)
         };
         match field {
+            Field::Measure(measure) if self.query.lacking.contains(&measure) => Cell::Empty,
             Field::Measure(measure) => self.measure(measure, key, row).unwrap_or(Cell::Empty),
             Field::Key(position, dimension) => match key::value(key, position) {
                 Some(value) => dimension.cell(value, context),
@@ -214,7 +214,7 @@ fn write_bytes(bytes: &[u8], rank: &mut Vec<u8>) {
 }
 
 /// Says which distinct counts are estimates.
-fn estimates(groups: &Groups) -> Vec<String> {
+fn estimates(groups: &Groups, exact: usize) -> Vec<String> {
     let details = || groups.iter().filter_map(|(_, row)| row.detail.as_deref());
     let estimated = [
         ("ips", details().any(|detail| !detail.ips.is_exact())),
@@ -222,9 +222,7 @@ fn estimates(groups: &Groups) -> Vec<String> {
     ];
     let error = Distinct::ERROR_PERCENT;
     let note = |name| {
-        format!(
-            "{name} is an estimate, within about {error}%, in rows that have over {EXACT_DISTINCT}"
-        )
+        format!("{name} is an estimate, within about {error}%, in rows that have over {exact}")
     };
     estimated
         .into_iter()

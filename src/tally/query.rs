@@ -51,6 +51,12 @@ pub struct Query {
     /// Whether `disallowed` includes impostors, which it may only where they are told apart.
     pub(super) blames_impostors: bool,
     pub(super) shows_offsets: bool,
+    /// The measures that were asked for by name, rather than shown by default.
+    named: Vec<Measure>,
+    /// The measures that the source of the rows cannot give.
+    pub(super) lacking: Vec<Measure>,
+    /// A distinct count may be an estimate only above this.
+    pub(super) exact_distinct: usize,
 }
 
 impl Features {
@@ -90,6 +96,9 @@ impl Query {
             minutes: uses(Measure::uses_minutes),
             distinct_limit: if shape.bounded { EXACT_DISTINCT } else { usize::MAX },
         };
+        let columns = fields.iter().filter(|_| !shape.columns.is_empty());
+        let named = columns.chain(order.iter().map(|(field, _)| field)).filter_map(Field::measure);
+        let named = named.collect();
         dimensions.extend(pivot);
         Ok(Self {
             blames_impostors: features.selects_verdict || dimensions.contains(&Dimension::Verdict),
@@ -102,7 +111,32 @@ impl Query {
             folds,
             over_per_minute: shape.over_per_minute.unwrap_or(u32::MAX),
             wanted,
+            named,
+            lacking: Vec::new(),
+            exact_distinct: EXACT_DISTINCT,
         })
+    }
+
+    /// This query for a source that knows less than a log: the measures that it `lacks` are empty.
+    pub fn without(&self, lacks: impl Fn(Measure) -> bool, exact_distinct: usize) -> Self {
+        let measures = self.fields.iter().filter_map(Field::measure);
+        let lacking = measures.filter(|&measure| lacks(measure)).collect();
+        let mut wanted = self.wanted;
+        wanted.ips &= !lacks(Measure::Ips);
+        wanted.minutes &= !lacks(Measure::PeakPerMinute);
+        Self { lacking, wanted, exact_distinct, ..self.clone() }
+    }
+
+    pub fn named_measures(&self) -> &[Measure] {
+        &self.named
+    }
+
+    pub fn wants_ips(&self) -> bool {
+        self.wanted.ips
+    }
+
+    pub fn wants_minutes(&self) -> bool {
+        self.wanted.minutes
     }
 
     pub fn position(&self, dimension: Dimension) -> Option<usize> {

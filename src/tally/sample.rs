@@ -1,7 +1,5 @@
 //! What one hit adds to its row, in a form that outlives the hit.
 
-use std::net::IpAddr;
-
 use super::Hit;
 use super::distinct::Distinct;
 use super::row::{Logged, Wanted};
@@ -42,18 +40,9 @@ impl Sample {
                 status: request.status.is_some(),
                 cache: request.cache.is_some(),
             },
-            ip: (wanted.ips && !hit.client.is_empty()).then(|| client_fingerprint(hit)),
+            ip: (wanted.ips && !hit.client.is_empty()).then(|| hit.address_fingerprint()),
             url: (wanted.urls && !request.url.is_empty()).then(|| url_fingerprint(hit)),
         }
-    }
-}
-
-#[inline]
-fn client_fingerprint(hit: &Hit) -> u64 {
-    match hit.ip {
-        Some(IpAddr::V4(ip)) => Distinct::fingerprint(&ip.octets()),
-        Some(IpAddr::V6(ip)) => Distinct::fingerprint(&ip.octets()),
-        None => Distinct::fingerprint(hit.client),
     }
 }
 

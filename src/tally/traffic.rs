@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use jiff::tz::TimeZone;
 
-use super::Period;
 use super::minutes::Minutes;
+use super::{Period, Sum};
 use crate::crawler::{Catalog, CrawlerId};
 use crate::format::Request;
 
@@ -52,6 +52,18 @@ impl Traffic {
         self.server_micros = self.server_micros.saturating_add(request.server_micros.unwrap_or(0));
         self.minutes.count(request.time);
         true
+    }
+
+    /// Counts requests within the window that an earlier run has summed, all but their minutes.
+    pub fn admit_sum(&mut self, sum: &Sum) {
+        self.requests += sum.requests;
+        self.bytes = self.bytes.saturating_add(sum.bytes);
+        self.server_micros = self.server_micros.saturating_add(sum.server_micros);
+    }
+
+    /// Notes that there was a request at this time, whatever the window.
+    pub fn reach(&mut self, time: i64) {
+        self.logged = self.logged.start.min(time)..self.logged.end.max(time + 1);
     }
 
     #[inline]
