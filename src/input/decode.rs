@@ -42,6 +42,10 @@ fn codec(start: &[u8]) -> Option<&'static Codec> {
     CODECS.iter().find(|codec| start.starts_with(codec.magic))
 }
 
+pub fn is_archive(start: &[u8]) -> bool {
+    codec(start).is_some()
+}
+
 /// Whether a file that starts so is parsed as it lies, with nothing to decode or strip.
 pub fn is_plain(start: &[u8]) -> bool {
     let marks: [&[u8]; 3] = [b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff"];

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use globset::GlobSet;
 use walkdir::WalkDir;
 
+use super::Excerpt;
+
 #[derive(Clone, Debug)]
 pub struct Log {
     /// `None` for standard input.
@@ -18,6 +20,8 @@ pub struct Log {
     pub size: Option<u64>,
     /// Met in a folder, so the user never said that it is an access log.
     pub walked: bool,
+    /// `None` to read all of it.
+    pub excerpt: Option<Excerpt>,
 }
 
 #[derive(Default)]
@@ -49,7 +53,8 @@ pub fn discover(paths: &[PathBuf], globs: &GlobSet) -> Found {
 impl Found {
     fn add_standard_input(&mut self) {
         if self.logs.iter().all(|log| log.path.is_some()) {
-            self.logs.push(Log { path: None, name: "-".into(), size: None, walked: false });
+            let name = "-".into();
+            self.logs.push(Log { path: None, name, size: None, walked: false, excerpt: None });
         }
     }
 
@@ -82,7 +87,7 @@ impl Found {
     fn add(&mut self, path: &Path, metadata: &Metadata, walked: bool) {
         let name = path.display().to_string();
         let size = metadata.is_file().then_some(metadata.len());
-        let log = Log { path: Some(path.to_owned()), name, size, walked };
+        let log = Log { path: Some(path.to_owned()), name, size, walked, excerpt: None };
         match self.positions.entry(file_id(path, metadata)) {
             Entry::Vacant(position) => {
                 position.insert(self.logs.len());

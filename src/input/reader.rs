@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read};
 
 use super::block::Block;
+use super::excerpt::{Excerpt, Tapped};
 use super::mapped::Mapped;
 use super::stream::Stream;
 use super::{Log, MAX_LINE, decode};
@@ -33,6 +34,7 @@ pub(super) trait Supply: Send {
 pub struct Reader {
     supply: Box<dyn Supply>,
     block_size: usize,
+    excerpt: Option<Excerpt>,
 }
 
 pub enum Piece<T> {
@@ -51,13 +53,37 @@ impl Reader {
         let metadata = file.metadata()?;
         if metadata.is_file() && metadata.len() >= SMALLEST_MAPPED && decode::is_plain(&start) {
             let block_size = (MAPPED_IN_ALL / threads).clamp(256 << 10, 4 << 20);
-            return Ok(Self { supply: Box::new(Mapped::new(file, metadata.len())), block_size });
+            return Ok(Self::new(Mapped::new(file, metadata.len()), block_size));
         }
         Self::streaming(Cursor::new(start).chain(file))
     }
 
     fn streaming(input: impl Read + Send + 'static) -> io::Result<Self> {
-        Ok(Self { supply: Box::new(Stream::new(input)?), block_size: STREAM_BLOCK })
+        Ok(Self::new(Stream::new(input)?, STREAM_BLOCK))
+    }
+
+    fn new(supply: impl Supply + 'static, block_size: usize) -> Self {
+        Self { supply: Box::new(supply), block_size, excerpt: None }
+    }
+
+    /// Moves on to the excerpt, and tells how many lines that took. `cut` sees what is passed over,
+    /// as its headers may matter later. `None` if no record ends where the excerpt starts.
+    pub fn narrow<T>(
+        mut self,
+        excerpt: &Excerpt,
+        mut cut: impl FnMut(&[u8], bool) -> (usize, T),
+    ) -> Option<(Self, u64)> {
+        self.skip_padding();
+        self.supply = Box::new(Tapped { supply: self.supply, excerpt: excerpt.clone() });
+        self.excerpt = Some(Excerpt { is_live: true, ..excerpt.clone() });
+        let mut lines = 0;
+        while excerpt.tap.seen() < excerpt.start {
+            lines += match self.next(&mut cut)? {
+                Piece::Records(block, _) => memchr::memchr_iter(b'\n', &block).count() as u64,
+                Piece::Overlong(_) => 1,
+            };
+        }
+        Some((Self { excerpt: Some(excerpt.clone()), ..self }, lines))
     }
 
     /// The log's first bytes, which are not used up.
@@ -72,13 +98,21 @@ impl Reader {
         self.skip_padding();
         // The longest line, with CRLF, must be seen whole before a line is called too long.
         for size in [self.block_size, self.block_size.max(MAX_LINE + 2)] {
+            // An archive that is cut short may be one that is still being written.
+            let waiting = self.excerpt.as_ref().filter(|excerpt| {
+                self.supply.peek(size).1 && (excerpt.is_live || self.supply.damage().is_some())
+            });
             let (bytes, is_last) = self.supply.peek(size);
             if bytes.is_empty() {
                 return None;
             }
-            let (length, said) = cut(bytes, is_last);
+            let (length, said) = cut(bytes, is_last && waiting.is_none());
             if length > 0 {
                 return Some(Piece::Records(self.supply.take(length), said));
+            }
+            if let Some(excerpt) = waiting {
+                excerpt.tap.leave();
+                return None;
             }
         }
         let start = self.supply.peek(200).0.split(|&byte| byte == b'\n').next()?.to_vec();

@@ -32,6 +32,8 @@ struct Source {
     open: Option<Box<(Reader, Framer)>>,
     /// `None` until the log is opened.
     impression: Option<Impression>,
+    /// Those before the excerpt, if only one is read.
+    lines_passed: u64,
     blocks: u64,
     consumed: u64,
     damage: Option<String>,
@@ -62,6 +64,7 @@ impl<'a> Feed<'a> {
                 ..Impression::default()
             });
             source.impression = Some(impression);
+            self.ledger.lock().unwrap().total.line_ends = source.lines_passed;
         }
         let (reader, framer) = source.open.as_deref_mut()?;
         let Some(piece) = reader.next(|bytes, is_last| framer.cut(bytes, is_last)) else {
@@ -109,7 +112,7 @@ impl Source {
     fn open(&mut self, log: &Log, options: &format::Options) -> anyhow::Result<Impression> {
         let mut reader = Reader::open(log, rayon::current_num_threads())?;
         let head = reader.head();
-        let framer = format::detect(head, options)?;
+        let mut framer = format::detect(head, options)?;
         let first_line = head.lines().map(<[u8]>::trim_ascii).find(|line| !line.is_empty());
         let mut impression = Impression {
             format: framer.format_name().map(str::to_owned),
@@ -126,6 +129,11 @@ impl Source {
             impression.standing = Some(Standing::Stranger);
         } else if impression.missing_agent.is_some() && never_has_agent(log, options)? {
             impression.standing = Some(Standing::Refused(impression.without_agent()));
+        } else if let Some(excerpt) = &log.excerpt {
+            let narrowed = reader.narrow(excerpt, |bytes, is_last| framer.cut(bytes, is_last));
+            if let Some((reader, lines)) = narrowed {
+                (self.open, self.lines_passed) = (Some(Box::new((reader, framer))), lines);
+            }
         } else {
             self.open = Some(Box::new((reader, framer)));
         }

@@ -24,8 +24,7 @@ fn pieces(reader: &mut Reader) -> Vec<Option<Vec<u8>>> {
 fn mapped(text: &[u8], block_size: usize) -> (Reader, File) {
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(text).unwrap();
-    let supply = Box::new(Mapped::new(file.try_clone().unwrap(), text.len() as u64));
-    (Reader { supply, block_size }, file)
+    (Reader::new(Mapped::new(file.try_clone().unwrap(), text.len() as u64), block_size), file)
 }
 
 fn every_way(text: &[u8], block_size: usize) -> [Reader; 3] {
