@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use super::file::{Entries, Origin};
 use super::matcher::Matcher;
 use super::strangers::Strangers;
-use super::{AddressList, Crawler, CrawlerId, Namer, built_in};
+use super::{AddressList, Category, Crawler, CrawlerId, Namer, built_in};
 
 const MAX_FILE_BYTES: usize = 4 << 20;
 
@@ -66,6 +66,14 @@ impl Catalog {
     /// The id for a name that an earlier run stored: its entry, or else a stranger.
     pub fn intern(&self, name: &str) -> CrawlerId {
         self.find(name).unwrap_or_else(|| self.strangers.admit_from_reserve(name))
+    }
+
+    /// Describes a crawler as the catalog of an earlier run did.
+    pub fn recall(&mut self, name: &str, operator: String, category: Option<Category>) {
+        let id = self.intern(name);
+        let entry = self.entries.crawlers.get_mut(id.0 as usize);
+        let crawler = entry.unwrap_or_else(|| self.strangers.get_mut(id));
+        (crawler.operator, crawler.category) = (operator, category);
     }
 
     pub fn is_stranger(&self, id: CrawlerId) -> bool {

@@ -32,6 +32,11 @@ impl Strangers {
         self.crawlers[id.0 as usize - self.first_id].get().expect("ids are given to stored names")
     }
 
+    pub fn get_mut(&mut self, id: CrawlerId) -> &mut Crawler {
+        let place = &mut self.crawlers[id.0 as usize - self.first_id];
+        place.get_mut().expect("ids are given to stored names")
+    }
+
     /// `(other)` if there is no place for the name.
     pub fn admit(&self, name: &str, waiting: &mut WaitingList) -> CrawlerId {
         match self.admit_within(name, OPEN_PLACES) {
