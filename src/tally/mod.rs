@@ -27,9 +27,10 @@ mod sample;
 mod sum;
 mod table;
 mod traffic;
-mod url;
+pub mod url;
 
-pub use clock::Period;
+pub use bound::EXACT_KEYS;
+pub use clock::{Period, local};
 pub use condition::Condition;
 pub use dimension::{Dimension, network};
 pub use distinct::Distinct;
