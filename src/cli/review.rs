@@ -137,8 +137,8 @@ impl Review {
             None => {}
         }
         if let Some(sites) = &pipeline.sites {
-            self.warnings.extend(sites.finish(catalog));
-            self.notes.extend(sites.notes(catalog));
+            self.warnings.extend(sites.warnings());
+            self.notes.extend(sites.notes(catalog, pipeline.verifier.is_some()));
         }
     }
 

@@ -12,6 +12,7 @@ pub fn for_audit(
     mut offenders: Vec<&Crawler>,
     files: &[&RobotsTxt],
     catalog: &Catalog,
+    is_verified: bool,
 ) -> Vec<String> {
     offenders.sort_by_key(|crawler| &crawler.name);
     let mut notes = Vec::new();
@@ -20,6 +21,13 @@ pub fn for_audit(
         notes.push(
             "If the file is a draft, the disallowed requests are what it would remove at most: a \
              crawler may ignore it, or spend them on other URLs."
+                .to_owned(),
+        );
+    }
+    if !offenders.is_empty() && !is_verified {
+        notes.push(
+            "An impostor's requests count against the crawler that it names; --verify keeps them \
+             apart."
                 .to_owned(),
         );
     }

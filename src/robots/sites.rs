@@ -76,7 +76,7 @@ impl Sites {
     }
 
     /// The run's warnings, once the judges are dropped.
-    pub fn finish(&self, _: &Catalog) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<String> {
         let seen = self.seen();
         let mut warnings = Vec::new();
         for (position, Site { file, path, host }) in self.sites.iter().enumerate() {
@@ -111,10 +111,10 @@ impl Sites {
     }
 
     /// How to read the figures of an audit or a forecast, once the judges are dropped.
-    pub fn notes(&self, catalog: &Catalog) -> Vec<String> {
+    pub fn notes(&self, catalog: &Catalog, is_verified: bool) -> Vec<String> {
         let offenders: Vec<_> = self.seen().offenders.iter().map(|&id| catalog.get(id)).collect();
         let files: Vec<_> = self.sites.iter().map(|site| &site.file).collect();
-        notes::for_audit(offenders, &files, catalog)
+        notes::for_audit(offenders, &files, catalog, is_verified)
     }
 
     /// The only site, when hosts make no difference.

@@ -1,6 +1,6 @@
 //! `robots`, and `--robots` on the commands that read logs.
 
-use crate::support::{BINGBOT, Row, Scratch, rows};
+use crate::support::{BINGBOT, FIREFOX, GOOGLEBOT, GPTBOT, Row, Scratch, line, rows};
 
 const HEADER: &str = "crawler,url,robots,group,rule,line,crawl_delay,note\n";
 
@@ -217,4 +217,97 @@ fn what_is_not_a_robots_txt_gets_a_message() {
     scratch.run("robots missing.txt").exits(1).says("cannot read missing.txt");
     scratch.run("robots https://example.com/robots.txt").exits(1).says("save it first");
     scratch.run("robots plain.txt --url example.com/a").exits(2).says("starts with /");
+}
+
+const CHATGPT_USER: &str = "Mozilla/5.0 (compatible; ChatGPT-User/1.0; +https://openai.com/bot)";
+const NOON: &str = "2026-03-02 12:00:00";
+
+fn audited_site() -> Scratch {
+    let requests = [
+        ("/private/a", GOOGLEBOT),
+        ("/public", GOOGLEBOT),
+        ("/%70rivate/b?x=1", GOOGLEBOT),
+        ("/robots.txt", GPTBOT),
+        ("/public", GPTBOT),
+        ("/private/a", CHATGPT_USER),
+        ("/private/a", FIREFOX),
+    ];
+    let scratch = Scratch::new();
+    scratch
+        .write("a.log", requests.map(|(url, agent)| line("192.0.2.1", NOON, url, agent)).concat());
+    scratch.write(
+        "robots.txt",
+        "User-agent: *\nDisallow: /private\nUser-agent: GPTBot\nUser-agent: Google-Extended\nDisallow: /",
+    );
+    scratch
+}
+
+#[test]
+fn an_audit_counts_each_crawlers_disallowed_requests() {
+    let run = audited_site().run("scan a.log --robots robots.txt --columns requests,disallowed");
+    assert_eq!(
+        run.exits(0).stdout,
+        "crawler,requests,disallowed\nGooglebot,3,2\nGPTBot,2,1\nChatGPT-User,1,0\n"
+    );
+}
+
+#[test]
+fn an_audit_says_how_to_read_it_unless_it_is_quiet() {
+    audited_site().run("scan a.log --robots robots.txt --quiet").clean();
+    let notes = audited_site().run("scan a.log --robots robots.txt").exits(0).stderr;
+    for sentence in [
+        "before its rule existed",
+        "--since leaves those out",
+        "would remove at most",
+        "--verify keeps them apart",
+        "Google-Extended is a token without a user agent",
+    ] {
+        assert!(notes.contains(sentence), "{notes}");
+    }
+}
+
+#[test]
+fn a_forecast_shows_what_a_draft_would_remove() {
+    let scan = "scan a.log --robots robots.txt --by crawler,robots --columns requests,bytes";
+    assert_eq!(
+        audited_site()
+            .run(&format!("{scan} --where robots!=allowed --sort crawler"))
+            .exits(0)
+            .stdout,
+        "crawler,robots,requests,bytes\n\
+         ChatGPT-User,exempt,1,100\nGPTBot,disallowed,1,100\nGooglebot,disallowed,2,200\n"
+    );
+}
+
+#[test]
+fn each_request_is_judged_and_browsers_are_not() {
+    let requests = audited_site().run("requests a.log --robots robots.txt --all").exits(0).rows();
+    let expected = ["disallowed", "allowed", "disallowed", "allowed", "disallowed", "exempt", ""];
+    assert_eq!(column(&requests, "robots"), expected);
+}
+
+#[test]
+fn an_impostors_offences_are_not_the_real_crawlers() {
+    let scratch = audited_site();
+    let addresses = ["66.249.66.1", "203.0.113.9", "203.0.113.9"];
+    scratch.write("a.log", addresses.map(|ip| line(ip, NOON, "/private", GOOGLEBOT)).concat());
+    scratch.publish("2026-03-02", "google-common-crawlers", &["66.249.66.0/27"]);
+
+    let scan = "scan a.log --robots robots.txt --columns requests,disallowed";
+    let offences = |options: &str| {
+        column(&scratch.run(&format!("{scan} {options}")).exits(0).rows(), "disallowed").join(" ")
+    };
+    assert_eq!(offences(""), "3");
+    assert_eq!(offences("--verify-with ranges"), "1");
+    assert_eq!(offences("--verify-with ranges --by crawler,verdict"), "2 1");
+}
+
+#[test]
+fn files_that_cannot_apply_get_a_message() {
+    let scratch = audited_site();
+    scratch.write("page.txt", "<html>Forbidden</html>");
+    scratch.run("scan a.log --robots example.com=robots.txt").exits(0).says("gives no host");
+    scratch.run("scan a.log --robots robots.txt --robots page.txt").exits(2).says("two files");
+    scratch.run("scan a.log --robots page.txt").exits(1).says("HTML page");
+    scratch.run("scan a.log --by robots").exits(2).says("--robots");
 }
