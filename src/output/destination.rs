@@ -66,7 +66,7 @@ impl Destination {
             Format::Csv(dialect) => Ok(stream::csv(&columns, dialect, out)),
             Format::Json => Ok(stream::json(&columns, out)),
             Format::Xlsx => stream::xlsx(columns, out),
-            Format::Prometheus => bail!("single requests are not metrics; `scan` writes those"),
+            Format::Prometheus => bail!("metrics cannot be written row by row"),
         }
     }
 

@@ -6,6 +6,8 @@ pub mod dns;
 pub mod http;
 pub mod lists;
 pub mod mmdb;
+#[cfg(unix)]
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -11,8 +11,8 @@ use crate::cli::options::knowing::KnowOptions;
 use crate::cli::options::reading::ReadOptions;
 use crate::cli::options::selecting::SelectOptions;
 use crate::cli::options::writing::WriteOptions;
-use crate::cli::outcome::Exit;
-use crate::output::printable;
+use crate::cli::outcome::{Exit, usage};
+use crate::output::{Format, printable};
 use crate::pipeline::Sink;
 use crate::tally::{Hit, listing};
 
@@ -49,6 +49,13 @@ pub struct Requests {
 impl Requests {
     pub fn run(self) -> Result<Exit> {
         let destination = self.writing.destination()?;
+        match destination.format() {
+            Format::Prometheus => {
+                return Err(usage("requests are not metrics; `scan` writes those"));
+            }
+            Format::Xlsx if self.raw => return Err(usage("--raw writes text, not a workbook")),
+            _ => {}
+        }
         let job = Job::new(&self.reading, &self.knowing, &self.selecting, self.writing.quiet)?;
         let uses_address = !self.raw;
         let review = if self.raw {
