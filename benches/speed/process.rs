@@ -1,0 +1,50 @@
+//! Runs a program and says what it used.
+
+use std::io;
+use std::process::Command;
+use std::time::Instant;
+
+pub struct Usage {
+    pub succeeded: bool,
+    pub seconds: f64,
+    /// Over all threads, in the program and in the kernel. Unix only, like the next.
+    pub cpu_seconds: Option<f64>,
+    /// Resident, with the pages of mapped files.
+    pub peak_bytes: Option<f64>,
+}
+
+#[cfg(unix)]
+pub fn measure(command: &mut Command) -> io::Result<Usage> {
+    use std::os::unix::process::CommandExt;
+
+    // A child that is spawned without a fork inherits our peak memory as its own; a hook forks.
+    // SAFETY: the hook does nothing.
+    unsafe { command.pre_exec(|| Ok(())) };
+    let started = Instant::now();
+    let child = command.spawn()?.id();
+    let mut status = 0;
+    // SAFETY: `rusage` is plain numbers, the pointers are to live locals, and the child is ours.
+    let (reaped, used) = unsafe {
+        let mut used = std::mem::zeroed::<libc::rusage>();
+        (libc::wait4(child.cast_signed(), &mut status, 0, &mut used), used)
+    };
+    if reaped < 0 {
+        return Err(io::Error::last_os_error());
+    }
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    let bytes_per_unit = if cfg!(target_vendor = "apple") { 1.0 } else { 1024.0 };
+    Ok(Usage {
+        succeeded: status == 0,
+        seconds: started.elapsed().as_secs_f64(),
+        cpu_seconds: Some(seconds(used.ru_utime) + seconds(used.ru_stime)),
+        peak_bytes: Some(used.ru_maxrss as f64 * bytes_per_unit),
+    })
+}
+
+#[cfg(not(unix))]
+pub fn measure(command: &mut Command) -> io::Result<Usage> {
+    let started = Instant::now();
+    let succeeded = command.status()?.success();
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(Usage { succeeded, seconds, cpu_seconds: None, peak_bytes: None })
+}
