@@ -12,6 +12,9 @@ use super::rules::RuleSet;
 use super::{Access, Duplex, RobotsTxt, mistakes, notes};
 use crate::crawler::{Catalog, Category, Crawler, Obedience, Wildcard};
 
+/// Thousands of names may each add a group of their own to one long list of rules.
+const MOST_AUTOMATA: usize = 32;
+
 pub struct Answer<'a> {
     pub access: Access,
     /// The token whose groups apply.
@@ -149,6 +152,9 @@ impl<'a> Explainer<'a> {
     }
 
     fn automaton(&mut self, groups: &[usize]) -> &mut Automaton<'a> {
+        if self.automata.len() >= MOST_AUTOMATA && !self.automata.contains_key(groups) {
+            self.automata.clear();
+        }
         let compile = || Automaton::new(RuleSet::new(self.file, groups));
         self.automata.entry(groups.to_vec()).or_insert_with(compile)
     }

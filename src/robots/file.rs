@@ -137,7 +137,12 @@ pub fn tokens_in(value: &str) -> Vec<&str> {
     }
     let ends_token = |next: char| !next.is_ascii_alphabetic() && !matches!(next, '_' | '-');
     let ends = value.match_indices(ends_token).map(|(end, _)| end).chain([value.len()]);
-    let tokens = ends.take_while(|&end| end <= LONGEST_TOKEN).map(|end| &value[..end]);
+    let is_in_number = |end: usize| {
+        let is_digit = |next: char| next.is_ascii_digit();
+        value[..end].ends_with(is_digit) && value[end..].starts_with(is_digit)
+    };
+    let ends = ends.take_while(|&end| end <= LONGEST_TOKEN).filter(|&end| !is_in_number(end));
+    let tokens = ends.map(|end| &value[..end]);
     tokens.filter(|token| !matches!(*token, "" | "*")).collect()
 }
 

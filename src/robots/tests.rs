@@ -60,6 +60,8 @@ fn a_name_ends_where_a_token_may() {
         ("mj12bot/v1.4.8", "MJ12bot", true),
         ("MJ13bot", "MJ12bot", false),
         ("360Spider", "360Spider", true),
+        ("Probe21", "Probe2", false),
+        ("Probe2/1.0", "Probe2", true),
         ("archive.org_bot", "archive.org_bot", true),
         ("Sogou web spider", "Sogou web spider", true),
         ("Googlebot/2.1", "Googlebot", true),
