@@ -1,0 +1,214 @@
+//! Gathers the values of one record, whatever its format, into a request.
+
+use bstr::ByteSlice;
+
+use super::address::parse_address;
+use super::calendar::Stamp;
+use super::escape::{Arena, Escapes};
+use super::field::{Encoding, Field, Miss, Outcome};
+use super::guess;
+use super::request::{Cache, Request};
+use super::time::Clock;
+use super::value::{self, present};
+
+/// Text stays as it is in the log until [`Draft::finish`].
+#[derive(Clone, Copy, Default)]
+pub struct Draft<'a> {
+    pub request: Request<'a>,
+    /// Set only if a value holds an escape.
+    pub escapes: Escapes,
+    pub has_time: bool,
+    /// What is known of a time that is still incomplete.
+    pub stamp: Stamp,
+    /// Another log's line that the record holds.
+    pub line: &'a [u8],
+    time_text: &'a [u8],
+    query: &'a [u8],
+    is_url_whole: bool,
+    lacks_slash: bool,
+    encoding: Encoding,
+}
+
+impl<'a> Draft<'a> {
+    /// Sets a field that no earlier, and so better, value has filled.
+    #[inline(always)]
+    pub fn offer(&mut self, field: Field, value: &'a [u8], clock: &mut Clock) -> Outcome {
+        let request = &self.request;
+        let is_filled = match field {
+            Field::Time | Field::UtcTime => self.has_time,
+            Field::Client | Field::ClientAndPort => !request.client.is_empty(),
+            Field::ForwardedFor => !request.forwarded_for.is_empty(),
+            Field::Host => !request.host.is_empty(),
+            Field::Method => !request.method.is_empty(),
+            Field::Url | Field::Path | Field::BarePath => !request.url.is_empty(),
+            Field::Query => !self.query.is_empty(),
+            Field::Referer => !request.referer.is_empty(),
+            Field::UserAgent(_) => request.user_agent.is_some_and(|agent| !agent.is_empty()),
+            Field::Status => request.status.is_some(),
+            Field::Bytes => request.bytes.is_some(),
+            Field::Duration(_) | Field::EndTime => request.server_micros.is_some(),
+            Field::Cache | Field::CacheLookup => {
+                request.cache.is_some_and(|cache| cache != Cache::Unmarked)
+            }
+            Field::Line => !self.line.is_empty(),
+            _ => false,
+        };
+        if is_filled { Ok(()) } else { self.set(field, value, clock) }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, field: Field, value: &'a [u8], clock: &mut Clock) -> Outcome {
+        let request = &mut self.request;
+        match field {
+            Field::Ignored | Field::Level => {}
+            Field::Time => self.set_time(value, None, clock)?,
+            Field::UtcTime => self.set_time(value, Some(0), clock)?,
+            Field::EndTime => request.server_micros = clock.between(self.time_text, value),
+            Field::Client => request.client = present(value),
+            Field::ClientAndPort => request.client = value::without_port(present(value)),
+            Field::ForwardedFor => request.forwarded_for = present(value),
+            Field::Host => request.host = value::host(value),
+            Field::RequestLine => self.set_request_line(value)?,
+            Field::Method => request.method = present(value),
+            Field::Url => (request.url, self.is_url_whole) = (present(value), true),
+            Field::Path => (request.url, self.is_url_whole) = (present(value), false),
+            Field::BarePath => (request.url, self.lacks_slash) = (present(value), true),
+            Field::Query => self.query = present(value),
+            Field::Referer => request.referer = present(value),
+            Field::UserAgent(encoding) => {
+                (request.user_agent, self.encoding) = (Some(present(value)), encoding);
+            }
+            Field::Status => request.status = Some(value::status(value).ok_or(Miss::Status)?),
+            Field::Bytes => request.bytes = Some(value::size(value).ok_or(Miss::Bytes)?),
+            Field::Duration(unit) => request.server_micros = value::micros(value, unit),
+            Field::Stage(unit) => {
+                if let Some(micros) = value::micros(value, unit) {
+                    request.server_micros = micros.checked_add(request.server_micros.unwrap_or(0));
+                }
+            }
+            Field::Cache => request.cache = Some(value::cache(value)),
+            Field::CacheLookup => {
+                request.cache = Some(if value == b"true" { Cache::Miss } else { Cache::Bypass });
+            }
+            Field::Guess => guess::word(value, request),
+            Field::Captures => guess::captures(value, request),
+            Field::Line => self.line = value,
+            Field::Unless(signs) => {
+                if signs.iter().any(|sign| value.contains_str(sign)) {
+                    return Err(Miss::Skipped);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn set_time(&mut self, text: &'a [u8], offset: Option<i32>, clock: &mut Clock) -> Outcome {
+        let (known, new) = (self.stamp, clock.stamp(text)?);
+        let is_whole = new.day.is_some() && new.second.is_some();
+        self.stamp = Stamp {
+            day: if is_whole { new.day } else { known.day.or(new.day) },
+            second: if is_whole { new.second } else { known.second.or(new.second) },
+            offset: new.offset.or(known.offset).or(offset),
+        };
+        if let Stamp { day: Some(day), second: Some(second), offset } = self.stamp {
+            self.request.time = clock.resolve(day, second, offset)?;
+            (self.has_time, self.time_text) = (true, text);
+        }
+        Ok(())
+    }
+
+    /// Makes up for a time that has a date or a time of day, but not both.
+    pub fn complete_time(&mut self, day: Option<i32>, clock: &mut Clock) -> Outcome {
+        let midnight = clock.habits.is_spreadsheet.then_some(0);
+        let (day, second) =
+            self.stamp.day.or(day).zip(self.stamp.second.or(midnight)).ok_or(Miss::NoTime)?;
+        self.request.time = clock.resolve(day, second, self.stamp.offset)?;
+        self.has_time = true;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn set_request_line(&mut self, line: &'a [u8]) -> Outcome {
+        let (method, url) = match value::request_line(line) {
+            Some(parts) => parts,
+            // What balancers write for a connection that did not speak HTTP.
+            None if line.starts_with(b"- - -") => return Err(Miss::Skipped),
+            None if line.starts_with(b"/") => (self.request.method, line),
+            None => return Ok(()),
+        };
+        self.request.method = method;
+        if self.request.url.is_empty() {
+            (self.request.url, self.is_url_whole) = (url, true);
+        }
+        Ok(())
+    }
+
+    /// Whether a record of named fields has enough of a request's to be meant as one.
+    #[inline]
+    pub fn is_request(&self) -> bool {
+        let request = &self.request;
+        let texts = [request.client, request.method, request.url].map(|text| !text.is_empty());
+        let others = [request.status.is_some(), request.user_agent.is_some()];
+        let count = texts.into_iter().chain(others).filter(|&is_there| is_there).count();
+        count >= 2 || request.user_agent.is_some() && self.has_time && self.line.is_empty()
+    }
+
+    /// How much speaks against a template that fitted being the right one.
+    pub fn doubts(&self) -> u8 {
+        let Request { client, forwarded_for, host, .. } = self.request;
+        let is_address = |list: &[u8]| parse_address(guess::last_entry(list)).is_some();
+        2 * u8::from(!client.is_empty() && !is_address(client))
+            + 2 * u8::from(!forwarded_for.is_empty() && !guess::is_forwarded(forwarded_for))
+            + u8::from(is_address(host) || host.contains(&b' '))
+    }
+
+    #[inline(always)]
+    pub fn finish(&mut self, arena: &mut Arena<'a>) -> &Request<'a> {
+        if self.escapes != Escapes::None {
+            self.unescape(arena);
+        }
+        if !self.request.url.starts_with(b"/") || !self.query.is_empty() {
+            self.assemble_url(arena);
+        }
+        if self.encoding != Encoding::Plain {
+            self.request.user_agent =
+                self.request.user_agent.map(|agent| arena.decode_agent(agent, self.encoding));
+        }
+        if self.request.client.is_empty() {
+            self.request.client = self.request.forwarded_for;
+        }
+        &self.request
+    }
+
+    #[cold]
+    fn unescape(&mut self, arena: &mut Arena<'a>) {
+        let Request { client, forwarded_for, host, method, url, referer, user_agent, .. } =
+            &mut self.request;
+        let texts = [client, forwarded_for, host, method, url, referer, &mut self.query];
+        for text in texts.into_iter().chain(user_agent) {
+            *text = arena.unescape(text, self.escapes);
+        }
+    }
+
+    fn assemble_url(&mut self, arena: &mut Arena<'a>) {
+        let request = &mut self.request;
+        let mut lacks_slash = self.lacks_slash;
+        if !lacks_slash
+            && !request.url.starts_with(b"/")
+            && let Some((host, rest)) = value::split_url(request.url)
+        {
+            (request.url, lacks_slash) = (rest, true);
+            if request.host.is_empty() {
+                request.host = host;
+            }
+        }
+        let slash: &[u8] = if lacks_slash && !request.url.starts_with(b"/") { b"/" } else { b"" };
+        let query = self.query.strip_prefix(b"?").unwrap_or(self.query);
+        if !query.is_empty() && !self.is_url_whole && !request.url.contains(&b'?') {
+            request.url = arena.join([slash, request.url, b"?", query]);
+        } else if !slash.is_empty() {
+            request.url = arena.join([slash, request.url]);
+        }
+    }
+}

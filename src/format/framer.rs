@@ -1,0 +1,125 @@
+//! Cuts a log into blocks that can be parsed apart, and hands each what came before it.
+
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::options::Formats;
+use super::pieces::Runtimes;
+use super::reader::Reading;
+use super::time::Habits;
+use super::w3c::{self, Directives};
+use super::{array, csv};
+
+/// What makes a record.
+#[derive(Clone)]
+pub(super) enum Framing {
+    Lines,
+    /// Lines, under directives that stay in force until the next.
+    W3c,
+    Csv {
+        separator: u8,
+        titles: Arc<[Vec<u8>]>,
+    },
+    Array,
+}
+
+/// All that parsing a block takes from the rest of its log.
+#[derive(Clone)]
+pub struct Layout {
+    pub(super) framing: Framing,
+    /// How most lines at the start of the log are read.
+    pub(super) usual: Option<Reading>,
+    pub(super) habits: Habits,
+    pub(super) runtimes: Runtimes,
+    pub(super) directives: Directives,
+    pub(super) is_last: bool,
+}
+
+pub struct Framer {
+    pub(super) formats: Arc<Formats>,
+    /// That of the next block.
+    pub(super) layout: Layout,
+    pub(super) name: Option<&'static str>,
+    pub(super) setting: &'static str,
+    pub(super) lacks_user_agent: bool,
+}
+
+impl Framer {
+    /// `None` if nothing at the start of the log was recognised.
+    pub fn format_name(&self) -> Option<&str> {
+        self.name
+    }
+
+    /// What to tell the user, if the requests at the start of the log have no user agent field.
+    pub fn missing_user_agent(&self) -> Option<String> {
+        let name = self.name.filter(|_| self.lacks_user_agent)?;
+        Some(format!(
+            "its format ({name}) has no user agent, so no crawler can be named; {}",
+            self.setting
+        ))
+    }
+
+    /// How to get user agents into such a log.
+    pub fn user_agent_setting(&self) -> &str {
+        self.setting
+    }
+
+    /// The length of the whole records at the start of `bytes`, which the next call must follow.
+    /// Zero asks for more bytes.
+    pub fn cut(&mut self, bytes: &[u8], is_last: bool) -> (usize, Layout) {
+        let layout = Layout { is_last, ..self.layout.clone() };
+        let length = match layout.framing {
+            _ if is_last => bytes.len(),
+            Framing::Csv { separator, .. } => self.cut_csv(bytes, separator),
+            Framing::Array => {
+                let next = |&at: &usize| Some(at + array::element(&bytes[at..], false)?.length);
+                std::iter::successors(Some(0), next).last().unwrap_or(0)
+            }
+            Framing::W3c | Framing::Lines => {
+                let length = layout.runtimes.cut(bytes);
+                self.follow_directives(&bytes[..length]);
+                length
+            }
+        };
+        (length, layout)
+    }
+
+    fn follow_directives(&mut self, bytes: &[u8]) {
+        let mut section = bytes;
+        if matches!(self.layout.framing, Framing::Lines) {
+            let lines = bytes.lines_with_terminator().rev();
+            let length: usize = lines
+                .take_while(|line| w3c::continues_section(line.trim_ascii_end()))
+                .map(<[u8]>::len)
+                .sum();
+            section = &bytes[bytes.len() - length..];
+            if length < bytes.len() {
+                self.layout.directives = Directives::default();
+            }
+        }
+        if self.formats.reads_w3c {
+            self.layout.directives.follow_all(section, &self.formats.names);
+        }
+    }
+
+    fn cut_csv(&mut self, bytes: &[u8], separator: u8) -> usize {
+        let mut at = 0;
+        while let Some(end) = memchr::memchr(b'\n', &bytes[at..]) {
+            let line = &bytes[at..=at + end];
+            let length = if csv::has_open_quote(line) {
+                csv::record_length(&bytes[at..], separator, false)
+            } else {
+                Some(line.len())
+            };
+            let Some(length) = length else { break };
+            if let Some(columns) =
+                csv::header(bytes[at..at + length].trim_ascii_end(), separator, &self.formats.names)
+            {
+                self.layout.directives.columns = Some(Arc::new(columns));
+            }
+            at += length;
+        }
+        at
+    }
+}

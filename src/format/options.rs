@@ -1,0 +1,103 @@
+//! The formats that a run may meet, as its options narrow and extend them.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use jiff::tz::TimeZone;
+
+use super::calendar::DateOrder;
+use super::columns::Columns;
+use super::escape::Escapes;
+use super::known::{ALIASES, DEFAULT_FIELDS, PASTED_SETTING, TEMPLATES};
+use super::names::{Names, is_same};
+use super::template::{Tail, Template};
+use super::{syntax, w3c};
+
+#[derive(Clone)]
+pub struct Options(pub(super) Arc<Formats>);
+
+pub(super) struct Formats {
+    pub names: Names,
+    pub texts: Vec<TextFormat>,
+    /// For W3C rows that have no header.
+    pub default_columns: Vec<Columns>,
+    pub reads_json: bool,
+    pub reads_w3c: bool,
+    pub reads_csv: bool,
+    pub zone: TimeZone,
+    pub order: Option<DateOrder>,
+}
+
+pub(super) struct TextFormat {
+    pub name: &'static str,
+    pub template: Template,
+    pub is_lax: bool,
+    pub setting: &'static str,
+}
+
+impl Options {
+    /// `log_format` is a format's name or a pasted one, `fields` are `NAME=KEY` pairs, and `zone`
+    /// is that of times which give none.
+    pub fn new(log_format: Option<&str>, fields: &[String], zone: TimeZone) -> Result<Self> {
+        let names = Names::new(fields)?;
+        let mut order = fields.iter().find_map(|pair| date_order(pair));
+        let pasted = log_format.filter(|format| format.contains(['$', '%']));
+        let named = log_format.filter(|_| pasted.is_none()).map(find_name).transpose()?;
+        let reads = |name: &str| log_format.is_none() || named == Some(name);
+
+        let known = TEMPLATES.iter().filter(|known| reads(known.name)).map(|known| {
+            let parts = syntax::built_in(&known.template.concat(), &names);
+            let template = Template::new(&parts, known.tail, known.escapes);
+            TextFormat { name: known.name, template, is_lax: known.is_lax, setting: known.setting }
+        });
+        let mut texts: Vec<_> = known.collect();
+        if let Some(pasted) = pasted {
+            let pasted = syntax::pasted(pasted, &names).context("--log-format")?;
+            // Where quotes are not escaped, only the end of the line shows which is the last.
+            let tail = if pasted.escapes == Escapes::None { Tail::Nothing } else { Tail::Ignored };
+            let template = Template::new(&pasted.parts, tail, pasted.escapes);
+            texts.push(TextFormat {
+                name: "custom",
+                template,
+                is_lax: false,
+                setting: PASTED_SETTING,
+            });
+            order = order.or(pasted.order);
+        }
+        let defaults = DEFAULT_FIELDS.iter().filter(|_| reads("w3c"));
+        Ok(Self(Arc::new(Formats {
+            default_columns: defaults
+                .map(|fields| w3c::columns(fields.as_bytes(), &names))
+                .collect(),
+            names,
+            texts,
+            reads_json: reads("json"),
+            reads_w3c: reads("w3c"),
+            reads_csv: reads("csv"),
+            zone,
+            order,
+        })))
+    }
+}
+
+fn date_order(pair: &str) -> Option<DateOrder> {
+    let (name, _) = pair.split_once('=')?;
+    let orders = [("time-dmy", DateOrder::DayFirst), ("time-mdy", DateOrder::MonthFirst)];
+    orders.into_iter().find(|(known, _)| is_same(known, name)).map(|(_, order)| order)
+}
+
+fn find_name(typed: &str) -> Result<&'static str> {
+    let own = TEMPLATES.iter().map(|known| known.name).chain(["json", "w3c", "csv"]);
+    let mut names: Vec<_> = own.map(|name| (name, name)).chain(ALIASES.iter().copied()).collect();
+    if let Some(&(_, name)) = names.iter().find(|(known, _)| is_same(known, typed)) {
+        return Ok(name);
+    }
+    names.sort_unstable();
+    names.dedup();
+    let names: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
+    bail!(
+        "--log-format: no format is named {typed:?}. Paste the server's log_format or LogFormat \
+         line in single quotes, or name one of {}",
+        names.join(", ")
+    )
+}

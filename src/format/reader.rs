@@ -1,0 +1,275 @@
+//! Reads one record, in the log's usual format or in any.
+
+use std::sync::Arc;
+
+use super::columns::{Cells, Separator};
+use super::draft::Draft;
+use super::escape::Arena;
+use super::field::{Field, Miss, Outcome};
+use super::guess::Additions;
+use super::index::{Index, Line};
+use super::json::Json;
+use super::options::{Formats, TextFormat};
+use super::template::{self, Memory};
+use super::time::Clock;
+use super::w3c::Directives;
+use super::{messages, wrapper};
+
+/// How many JSON objects or CSV rows may hold one another's lines.
+const MAX_ENVELOPES: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// By its place in [`Formats::texts`].
+    Text(usize),
+    Json,
+    Columns,
+}
+
+/// How a line was read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reading {
+    pub kind: Kind,
+    pub has_prefix: bool,
+    /// It was the message of a JSON object.
+    pub is_enveloped: bool,
+}
+
+pub struct Reader {
+    pub formats: Arc<Formats>,
+    pub memory: Memory,
+    /// The header in force, be it a W3C or a CSV one.
+    pub directives: Directives,
+    /// The text format that is tried first.
+    pub preferred: Option<usize>,
+    json: Json,
+    cells: Cells,
+    index: Index,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Depth {
+    prefixes: usize,
+    envelopes: usize,
+}
+
+impl Reader {
+    pub fn new(formats: Arc<Formats>) -> Self {
+        Self {
+            memory: Memory {
+                clock: Clock::new(formats.zone.clone()),
+                additions: Additions::default(),
+            },
+            formats,
+            directives: Directives::default(),
+            preferred: None,
+            json: Json::new(),
+            cells: Cells::default(),
+            index: Index::default(),
+        }
+    }
+
+    /// `line` has the marks that `kind` needs.
+    #[inline(always)]
+    pub fn read_as<'a>(
+        &mut self,
+        kind: Kind,
+        line: Line<'a, '_>,
+        draft: &mut Draft<'a>,
+    ) -> Outcome {
+        let (formats, memory) = (&*self.formats, &mut self.memory);
+        match kind {
+            Kind::Text(format) => {
+                let TextFormat { template, is_lax, .. } = &formats.texts[format];
+                template.read(line, draft, memory, &formats.names)?;
+                if *is_lax && draft.doubts() > 0 { Err(Miss::Format) } else { Ok(()) }
+            }
+            Kind::Json => self.json.read(line, draft, &mut memory.clock, &formats.names),
+            Kind::Columns => {
+                let Directives { columns, day } = &self.directives;
+                columns.as_ref().ok_or(Miss::Format)?.read(
+                    line,
+                    *day,
+                    &mut self.cells,
+                    draft,
+                    &mut memory.clock,
+                )
+            }
+        }
+    }
+
+    pub fn read_any<'a>(
+        &mut self,
+        text: &'a [u8],
+        draft: &mut Draft<'a>,
+        arena: &mut Arena<'a>,
+    ) -> Result<Reading, Miss> {
+        self.unwrap(wrapper::without_padding(text), Depth::default(), draft, arena)
+    }
+
+    /// Tries what is inside a prefix first, and then the whole: the prefix may be part of a format.
+    fn unwrap<'a>(
+        &mut self,
+        text: &'a [u8],
+        depth: Depth,
+        draft: &mut Draft<'a>,
+        arena: &mut Arena<'a>,
+    ) -> Result<Reading, Miss> {
+        if text.trim_ascii().is_empty() {
+            return Err(Miss::Skipped);
+        }
+        let is_row = self.is_csv() && depth.envelopes == 0;
+        let Some(inner) =
+            wrapper::inner(text).filter(|_| depth.prefixes < wrapper::MAX_LAYERS && !is_row)
+        else {
+            return self.read_bare(text, depth, draft, arena);
+        };
+        let deeper = Depth { prefixes: depth.prefixes + 1, ..depth };
+        match self.unwrap(inner, deeper, draft, arena) {
+            Ok(reading) => Ok(Reading { has_prefix: true, ..reading }),
+            Err(inner_miss) => self
+                .read_text(text, draft)
+                .map_err(|miss| if miss == Miss::Format { inner_miss } else { miss }),
+        }
+    }
+
+    fn is_csv(&self) -> bool {
+        self.directives
+            .columns
+            .as_ref()
+            .is_some_and(|columns| columns.separator != Separator::Blank)
+    }
+
+    fn read_bare<'a>(
+        &mut self,
+        text: &'a [u8],
+        depth: Depth,
+        draft: &mut Draft<'a>,
+        arena: &mut Arena<'a>,
+    ) -> Result<Reading, Miss> {
+        let trimmed = text.trim_ascii();
+        let mut miss = Miss::Format;
+        if trimmed.starts_with(b"#") && !self.is_csv() {
+            return Err(Miss::Skipped);
+        }
+        if depth.envelopes == 0 || !self.is_csv() {
+            match self.read_marked(Kind::Columns, text, draft) {
+                Ok(reading) => return Ok(reading),
+                Err(Miss::Skipped) => return self.open_envelope(depth, draft, arena),
+                Err(other) => miss = other,
+            }
+        }
+        // A pasted format may be JSON too, and then JSON is not among the formats.
+        if trimmed.starts_with(b"{")
+            && (self.formats.reads_json || self.read_text(trimmed, draft).is_err())
+        {
+            return match self.read_marked(Kind::Json, trimmed, draft) {
+                Err(Miss::Skipped | Miss::NoTime) if !draft.line.is_empty() => {
+                    self.open_envelope(depth, draft, arena)
+                }
+                Ok(_) if !self.formats.reads_json => Err(Miss::Format),
+                other => other,
+            };
+        }
+        match self
+            .read_text(trimmed, draft)
+            .or_else(|miss| self.read_rare(trimmed, draft).ok_or(miss))
+        {
+            Ok(reading) => return Ok(reading),
+            Err(Miss::Format) => {}
+            Err(other) => miss = other,
+        }
+        let is_wrapped = depth.prefixes + depth.envelopes > 0;
+        let is_message =
+            is_wrapped && !messages::resembles_request(trimmed) || messages::is_message(trimmed);
+        Err(if is_message { Miss::Skipped } else { miss })
+    }
+
+    /// Reads the line that a record holds in place of fields.
+    fn open_envelope<'a>(
+        &mut self,
+        depth: Depth,
+        draft: &mut Draft<'a>,
+        arena: &mut Arena<'a>,
+    ) -> Result<Reading, Miss> {
+        if depth.envelopes == MAX_ENVELOPES {
+            return Err(Miss::Format);
+        }
+        let line = arena.unescape(draft.line, draft.escapes).trim_ascii_end();
+        let reading =
+            self.unwrap(line, Depth { envelopes: depth.envelopes + 1, ..depth }, draft, arena)?;
+        Ok(Reading { is_enveloped: true, ..reading })
+    }
+
+    /// The preferred text format if it fits, and else the one that leaves the least doubt.
+    fn read_text<'a>(&mut self, text: &'a [u8], draft: &mut Draft<'a>) -> Result<Reading, Miss> {
+        let mut index = std::mem::take(&mut self.index);
+        let line = index.whole(text, template::MARKS);
+        let mut best = Err(Miss::Format);
+        for format in self.preferred.into_iter().chain(0..self.formats.texts.len()) {
+            let is_preferred = self.preferred == Some(format);
+            let mut candidate = Draft::default();
+            match self.read_as(Kind::Text(format), line, &mut candidate) {
+                Ok(()) => {
+                    let doubts = if is_preferred { 0 } else { candidate.doubts() };
+                    if !best.is_ok_and(|(fewest, _)| fewest <= doubts) {
+                        (best, *draft) = (Ok((doubts, format)), candidate);
+                    }
+                    if doubts == 0 {
+                        break;
+                    }
+                }
+                Err(miss)
+                    if best.is_err()
+                        && (is_preferred || matches!(miss, Miss::Skipped | Miss::DateOrder)) =>
+                {
+                    best = Err(miss);
+                }
+                Err(_) => {}
+            }
+        }
+        self.index = index;
+        best.map(|(_, format)| Reading::bare(Kind::Text(format)))
+    }
+
+    /// W3C rows without their header, and Caddy's console encoding.
+    fn read_rare<'a>(&mut self, text: &'a [u8], draft: &mut Draft<'a>) -> Option<Reading> {
+        let (formats, clock) = (&*self.formats, &mut self.memory.clock);
+        if let Some((time, json)) = wrapper::caddy_console(text).filter(|_| formats.reads_json) {
+            *draft = Draft::default();
+            draft.set(Field::Time, time, clock).ok()?;
+            self.json.read(Line::unmarked(json), draft, clock, &formats.names).ok()?;
+            return Some(Reading::bare(Kind::Json));
+        }
+        let line = self.index.whole(text, Separator::Blank.marks());
+        let mut defaults = formats.default_columns.iter();
+        let fits = defaults.any(|columns| {
+            *draft = Draft::default();
+            columns.read(line, None, &mut self.cells, draft, clock).is_ok() && draft.doubts() < 2
+        });
+        fits.then_some(Reading::bare(Kind::Columns))
+    }
+
+    fn read_marked<'a>(
+        &mut self,
+        kind: Kind,
+        text: &'a [u8],
+        draft: &mut Draft<'a>,
+    ) -> Result<Reading, Miss> {
+        *draft = Draft::default();
+        let mut index = std::mem::take(&mut self.index);
+        let line = match (kind, &self.directives.columns) {
+            (Kind::Columns, Some(columns)) => index.whole(text, columns.separator.marks()),
+            _ => Line::unmarked(text),
+        };
+        let outcome = self.read_as(kind, line, draft);
+        self.index = index;
+        outcome.map(|()| Reading::bare(kind))
+    }
+}
+
+impl Reading {
+    fn bare(kind: Kind) -> Self {
+        Self { kind, has_prefix: false, is_enveloped: false }
+    }
+}
