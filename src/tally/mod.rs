@@ -18,7 +18,7 @@ mod layout;
 pub mod listing;
 mod measure;
 mod minutes;
-mod names;
+pub mod names;
 mod pivot;
 mod prefetch;
 mod query;

@@ -56,6 +56,11 @@ impl VerifyOptions {
         self.asn_db.is_some()
     }
 
+    /// For a flag that implies `--verify`.
+    pub fn switched_on(self, is_implied: bool) -> Self {
+        Self { verify: self.verify || is_implied, ..self }
+    }
+
     pub fn asns(&self) -> Result<Option<Arc<Asns>>> {
         self.asn_db.as_deref().map(|path| Asns::open(path).map(Arc::new)).transpose()
     }
