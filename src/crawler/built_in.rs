@@ -24,9 +24,25 @@ pub const CATALOG: &[(&str, &str)] = catalog_files![
     "operators/yandex.ini",
     "operators/baidu.ini",
     "operators/semrush.ini",
+    "operators/cloudflare.ini",
     "operators/others.ini",
     "operators/unconfirmed.ini",
+    "ads.ini",
+    "ai-assistant.ini",
+    "ai-search.ini",
+    "ai-training.ini",
+    "archive.ini",
+    "feed.ini",
+    "monitor.ini",
+    "other.ini",
+    "preview.ini",
+    "search.ini",
+    "security.ini",
+    "seo.ini",
+    "tool.ini",
 ];
+
+pub const WORDS: &str = include_str!("../../data/crawlers/words.txt");
 
 pub static LISTS: LazyLock<Vec<AddressList>> = LazyLock::new(|| {
     #[derive(serde::Deserialize)]

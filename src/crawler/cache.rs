@@ -1,22 +1,26 @@
 //! Remembers the identity of recent user agents in a table of fixed size.
 //!
-//! It keeps 56 bits of a randomly seeded hash in place of the text, so that a hit touches one cache
-//! line. A new user agent is mistaken for another about once in a million million.
+//! It keeps 55 bits of a randomly seeded hash in place of the text, so that a hit touches one cache
+//! line. A new user agent is mistaken for another about twice in a million million.
 
 use std::hash::{BuildHasher, Hasher};
 
 use super::{CrawlerId, Identity, Variant};
 
-const BUCKETS: usize = 1 << 15;
+const BUCKETS: usize = 1 << 14;
 const ID_BITS: u32 = 20;
 /// The id, then two bits of variant and one for `on_device`.
 const IDENTITY_BITS: u32 = ID_BITS + 3;
 
 pub struct Cache {
     seed: foldhash::fast::RandomState,
-    /// The newer entry first; each is the top of a hash above a packed identity.
-    buckets: Box<[[u64; 2]; BUCKETS]>,
+    buckets: Box<[Bucket; BUCKETS]>,
 }
+
+/// The newest entry first; each is the top of a hash above a packed identity.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(32))]
+struct Bucket([u64; 4]);
 
 #[derive(Clone, Copy)]
 pub struct Key(u64);
@@ -33,7 +37,7 @@ impl Key {
 
 impl Cache {
     pub fn new() -> Self {
-        let buckets = vec![[0; 2]; BUCKETS].try_into().expect("the length is the array's");
+        let buckets = vec![Bucket([0; 4]); BUCKETS].try_into().expect("the length is the array's");
         Self { seed: Default::default(), buckets }
     }
 
@@ -46,15 +50,17 @@ impl Cache {
 
     #[inline]
     pub fn get(&self, key: Key) -> Option<Identity> {
-        let [newer, older] = self.buckets[key.bucket()];
-        let entry =
-            std::hint::select_unpredictable(newer >> IDENTITY_BITS == key.tag(), newer, older);
-        (entry >> IDENTITY_BITS == key.tag()).then(|| unpack(entry))
+        let is_it = |entry: u64| entry >> IDENTITY_BITS == key.tag();
+        let Bucket([first, others @ ..]) = self.buckets[key.bucket()];
+        let choose = |chosen, entry| std::hint::select_unpredictable(is_it(entry), entry, chosen);
+        let entry = others.into_iter().fold(first, choose);
+        is_it(entry).then(|| unpack(entry))
     }
 
     pub fn insert(&mut self, key: Key, identity: Identity) {
-        let bucket = &mut self.buckets[key.bucket()];
-        *bucket = [key.tag() << IDENTITY_BITS | pack(identity), bucket[0]];
+        let Bucket(entries) = &mut self.buckets[key.bucket()];
+        let [first, second, third, _] = *entries;
+        *entries = [key.tag() << IDENTITY_BITS | pack(identity), first, second, third];
     }
 }
 

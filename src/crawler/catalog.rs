@@ -10,6 +10,7 @@ use encoding_rs_io::DecodeReaderBytes;
 use super::file::{Entries, Origin};
 use super::matcher::Matcher;
 use super::strangers::Strangers;
+use super::vocabulary::Vocabulary;
 use super::{AddressList, Category, Crawler, CrawlerId, Namer, built_in};
 
 const MAX_FILE_BYTES: usize = 4 << 20;
@@ -17,6 +18,7 @@ const MAX_FILE_BYTES: usize = 4 << 20;
 pub struct Catalog {
     pub(super) entries: Entries,
     pub(super) matcher: Matcher,
+    pub(super) vocabulary: Vocabulary,
     pub(super) strangers: Strangers,
 }
 
@@ -38,8 +40,9 @@ impl Catalog {
 
     pub(super) fn new(entries: Entries) -> Result<Self> {
         let matcher = Matcher::new(&entries)?;
+        let vocabulary = Vocabulary::new(matcher.first_words())?;
         let strangers = Strangers::new(entries.crawlers.len());
-        Ok(Self { entries, matcher, strangers })
+        Ok(Self { entries, matcher, vocabulary, strangers })
     }
 
     /// Also `(none)`, `(empty)`, `(other)` and the strangers met so far.
@@ -50,6 +53,12 @@ impl Catalog {
     /// The catalog proper, in the order of its files.
     pub fn entries(&self) -> impl Iterator<Item = (CrawlerId, &Crawler)> {
         (0..).map(CrawlerId).zip(&self.entries.crawlers).skip(Entries::RESERVED.len())
+    }
+
+    /// What an entry is recognised by.
+    pub fn substrings(&self, id: CrawlerId) -> &[String] {
+        let signature = self.entries.signatures.get(id.0 as usize);
+        signature.map_or(&[], |signature| signature.substrings(self.get(id)))
     }
 
     /// An entry, `(none)`, `(empty)` or `(other)`, in any case.
@@ -104,10 +113,7 @@ fn read_text(path: &Path) -> Result<String> {
 }
 
 /// The candidate most like `name` in any case, if one is close enough to be meant.
-pub(super) fn nearest<'a>(
-    name: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
     let likeness = |candidate: &str| {
         let candidate = candidate.to_lowercase();

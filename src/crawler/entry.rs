@@ -9,7 +9,7 @@ impl CrawlerId {
     pub const NONE: Self = Self(0);
     /// `(empty)`: a client that sent no user agent.
     pub const EMPTY: Self = Self(1);
-    /// `(other)`: strangers too many to name one by one.
+    /// `(other)`: strangers too many to name one by one, or whose name is not fit to show.
     pub const OTHER: Self = Self(2);
 }
 

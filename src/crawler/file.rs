@@ -7,7 +7,7 @@ use std::net::IpAddr;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use ipnet::IpNet;
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -16,17 +16,26 @@ use super::{Category, Crawler, Method, Obedience, Wildcard, built_in};
 
 const MAX_ENTRIES: usize = 100_000;
 const MAX_TEXT_BYTES: usize = 200;
+/// With those that a word processor puts in their place.
+const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
 /// How a crawler is recognised in a user agent.
 #[derive(Default)]
 pub struct Signature {
     /// `None` stands for the crawler's name.
-    pub substrings: Option<Vec<String>>,
+    substrings: Option<Vec<String>>,
     pub refinement: Option<Refinement>,
     pub has_variants: bool,
     pub on_device: OnDevice,
     /// The user said how to recognise it, which outranks what we ship.
     pub is_custom: bool,
+}
+
+impl Signature {
+    /// With none, the crawler is named only when the rules for strangers pick its name.
+    pub fn substrings<'a>(&'a self, crawler: &'a Crawler) -> &'a [String] {
+        self.substrings.as_deref().unwrap_or(std::slice::from_ref(&crawler.name))
+    }
 }
 
 /// A regex that must match as well. Compiled on first use, since most runs never need it.
@@ -91,10 +100,39 @@ impl Entries {
             origin,
             section: Section::Outside,
             shared: Vec::new(),
-            seen: HashSet::new(),
+            fields: Vec::new(),
+            first_lines: HashMap::new(),
         };
-        for (index, line) in text.lines().enumerate() {
-            reader.line(line.trim()).with_context(|| format!("{file}, line {}", index + 1))?;
+        let place = |line: usize| format!("{file}, line {line}");
+        for (number, line) in (1..).zip(text.lines().flat_map(|line| line.split('\r'))) {
+            reader.line(number, line.trim()).with_context(|| place(number))?;
+        }
+        // The tests check the built-in files, so that no run pays for it.
+        if origin == Origin::User {
+            let mut read: Vec<_> = reader.first_lines.into_iter().collect();
+            read.sort_by_key(|&(_, line)| line);
+            let mut owners = HashMap::new();
+            for (position, line) in read {
+                self.check_can_win(position, &mut owners).with_context(|| place(line))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `owners` holds the substrings that the file's earlier entries take outright.
+    fn check_can_win(&self, position: usize, owners: &mut HashMap<String, usize>) -> Result<()> {
+        let (crawler, signature) = (&self.crawlers[position], &self.signatures[position]);
+        let name = &crawler.name;
+        for text in signature.substrings(crawler).iter().filter(|_| signature.is_custom) {
+            substring(text).with_context(|| format!("`{name}` needs a `match = ...` line"))?;
+            if signature.refinement.is_none() {
+                let owner = *owners.entry(text.to_ascii_lowercase()).or_insert(position);
+                ensure!(
+                    owner == position,
+                    "`{}` matches `{text}` already: give `{name}` another `match`, or a `regex`",
+                    self.crawlers[owner].name
+                );
+            }
         }
         Ok(())
     }
@@ -115,37 +153,49 @@ struct Reader<'a> {
     section: Section,
     /// The fields of the last `[*]`.
     shared: Vec<(&'a str, &'a str)>,
-    seen: HashSet<usize>,
+    /// Those that the current entry has given so far, if it is the user's.
+    fields: Vec<String>,
+    /// The line on which each entry of this file starts, by its position.
+    first_lines: HashMap<usize, usize>,
 }
 
 impl<'a> Reader<'a> {
-    fn line(&mut self, line: &'a str) -> Result<()> {
+    fn line(&mut self, number: usize, line: &'a str) -> Result<()> {
         if line.is_empty() || line.starts_with(['#', ';']) {
             return Ok(());
         }
         let line = without_comment(line);
         if let Some(rest) = line.strip_prefix('[') {
             let name = rest.strip_suffix(']').context("a name must end with `]`")?;
-            return self.start_section(unquoted(name));
+            return self.start_section(number, unquoted(name));
         }
         let (field, value) = line
             .split_once(['=', ':'])
             .context("expected `[Name]` to start a crawler, or `field = value`")?;
         let (field, value) = (field.trim_end(), value.trim_start());
+        if self.origin == Origin::User {
+            ensure!(!line.contains('\u{fffd}'), "this is not Unicode: save the file as UTF-8");
+            let plain = plain_field(field);
+            ensure!(
+                !self.fields.contains(&plain),
+                "`{field}` is given twice: keep one line, with commas between the items of a list"
+            );
+            self.fields.push(plain);
+        }
         match self.section {
             Section::Outside => bail!("`{field}` belongs to no crawler: put `[Name]` above it"),
             Section::Entry(position) => self.set(position, field, value),
             Section::Shared => {
                 // A trial on a blank entry blames a mistake on its own line.
                 set(&mut Crawler::default(), &mut Signature::default(), field, value, self.origin)?;
-                self.shared.retain(|&(earlier, _)| earlier != field);
                 self.shared.push((field, value));
                 Ok(())
             }
         }
     }
 
-    fn start_section(&mut self, name: &str) -> Result<()> {
+    fn start_section(&mut self, line: usize, name: &str) -> Result<()> {
+        self.fields.clear();
         if name == "*" {
             self.shared.clear();
             self.section = Section::Shared;
@@ -158,7 +208,9 @@ impl<'a> Reader<'a> {
         ensure!(name.len() <= MAX_TEXT_BYTES, "a name may have {MAX_TEXT_BYTES} bytes at most");
         ensure!(self.entries.crawlers.len() < MAX_ENTRIES, "over {MAX_ENTRIES} crawlers");
         let position = self.entries.position(name, self.origin);
-        ensure!(self.seen.insert(position), "`{name}` is in this file twice: join the two entries");
+        if let Some(earlier) = self.first_lines.insert(position, line) {
+            bail!("`{name}` is on line {earlier} too: join the two entries");
+        }
         self.section = Section::Entry(position);
         for index in 0..self.shared.len() {
             let (field, value) = self.shared[index];
@@ -174,10 +226,11 @@ impl<'a> Reader<'a> {
 }
 
 #[rustfmt::skip]
-const FIELDS: [&str; 23] = [
+const FIELDS: [&str; 24] = [
     "operator", "category", "docs", "retired", "match", "regex", "variants", "on-device",
     "token-only", "tokens", "robots", "wildcard", "crawl-delay", "crawl-delay-cap", "cache-hours",
-    "affects", "backs-off", "rate-control", "lists", "networks", "dns", "asns", "inconclusive",
+    "affects", "backs-off", "rate-control", "lists", "networks", "dns", "dns-ipv4-only", "asns",
+    "inconclusive",
 ];
 
 /// An empty value clears the field.
@@ -245,7 +298,7 @@ fn set(
             proofs.inconclusive = list(value, |method| choice(method, &Method::ALL, Method::name))?
         }
         _ => {
-            let plain = field.to_ascii_lowercase().replace(['_', ' '], "-");
+            let plain = plain_field(field);
             if plain != field {
                 return set(crawler, signature, &plain, value, origin);
             }
@@ -256,6 +309,10 @@ fn set(
         }
     }
     Ok(())
+}
+
+fn plain_field(field: &str) -> String {
+    field.to_ascii_lowercase().replace(['_', ' '], "-")
 }
 
 /// A comment after a value starts with `#` between spaces, so that a URL may hold one.
@@ -270,14 +327,13 @@ fn without_comment(line: &str) -> &str {
 
 fn unquoted(text: &str) -> &str {
     let text = text.trim();
-    let inside = |quote| text.strip_prefix(quote)?.strip_suffix(quote);
-    inside('"').or_else(|| inside('\'')).unwrap_or(text)
+    text.strip_prefix(QUOTES).and_then(|rest| rest.strip_suffix(QUOTES)).unwrap_or(text)
 }
 
 /// Items between commas, with or without TOML's brackets and quotes.
 fn list<T>(value: &str, item: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
     let inside = value.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(value);
-    let items = inside.split(',').map(|text| text.trim().trim_matches(['"', '\'']));
+    let items = inside.split(',').map(|text| text.trim().trim_matches(QUOTES));
     items.filter(|text| !text.is_empty()).map(item).collect()
 }
 
@@ -306,6 +362,11 @@ fn substring(text: &str) -> Result<String> {
             .starts_with(|c: char| c.is_ascii_alphabetic()),
         "`{text}` must start with a word that has a letter from A to Z"
     );
+    ensure!(
+        !text.contains(['*', '|', '\\']),
+        "`{text}` is taken literally: a pattern goes in `regex`"
+    );
+    ensure!(!text.contains(';'), "`{text}` has a semicolon: part substrings with commas");
     Ok(text.to_owned())
 }
 

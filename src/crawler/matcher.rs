@@ -1,18 +1,48 @@
-//! Finds the catalog's substrings in a user agent, as whole words.
+//! Finds the catalog's substrings in a user agent, as whole tokens.
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Anchored, Input, MatchKind, StartKind};
+use std::ops::Range;
+
+use aho_corasick::automaton::Automaton;
+use aho_corasick::nfa::noncontiguous::NFA;
+use aho_corasick::{Anchored, MatchKind};
 use anyhow::Result;
-use hashbrown::HashSet;
 
-use super::CrawlerId;
 use super::file::Entries;
-use super::words::{Word, Words};
+use super::pieces::{has_host, is_in_address};
+use super::words::{Word, Words, fold};
+use super::{Category, CrawlerId};
 
 pub struct Matcher {
-    automaton: AhoCorasick,
-    first_words: HashSet<u64>,
-    /// Each pattern in lower case with its crawler, in the order that equal ones are tried.
-    patterns: Vec<(String, CrawlerId)>,
+    automaton: NFA,
+    /// Sorted, with equal texts in the order that they are tried.
+    patterns: Vec<Pattern>,
+    /// No match can outrank one of this rank.
+    pub top_rank: Rank,
+}
+
+struct Pattern {
+    /// After `fold`.
+    text: Box<[u8]>,
+    crawler: CrawlerId,
+    rank: Rank,
+}
+
+/// Of two matches in a user agent the higher rank wins, and then the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    /// A host that the catalog names, found in a link.
+    Address,
+    /// A library or headless browser, which some other crawler may be built on.
+    Tool,
+    Crawler,
+    /// From the user's own file.
+    Custom,
+}
+
+pub struct Match {
+    pub crawler: CrawlerId,
+    pub rank: Rank,
+    pub span: Range<usize>,
 }
 
 impl Matcher {
@@ -20,47 +50,102 @@ impl Matcher {
         let mut patterns = Vec::new();
         let all = (0..).map(CrawlerId).zip(entries.crawlers.iter().zip(&entries.signatures));
         for (id, (crawler, signature)) in all.skip(Entries::RESERVED.len()) {
-            let own_name = std::slice::from_ref(&crawler.name);
-            for substring in signature.substrings.as_deref().unwrap_or(own_name) {
-                patterns.push((substring.to_ascii_lowercase(), id));
-            }
-        }
-        patterns.sort_by(|a, b| {
-            let rank = |id: CrawlerId| {
-                let signature = &entries.signatures[id.0 as usize];
-                (!signature.is_custom, signature.refinement.is_none())
+            let rank = match crawler.category {
+                _ if signature.is_custom => Rank::Custom,
+                Some(Category::Tool) => Rank::Tool,
+                _ => Rank::Crawler,
             };
-            a.0.cmp(&b.0).then_with(|| rank(a.1).cmp(&rank(b.1)))
-        });
-        let texts = || patterns.iter().map(|(text, _)| text.as_bytes());
-        let first_words =
-            texts().filter_map(|text| Some(Words::new(text).next()?.key(text))).collect();
-        let automaton = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            patterns.extend(signature.substrings(crawler).iter().map(|substring| Pattern {
+                text: substring.bytes().map(fold).collect(),
+                crawler: id,
+                rank,
+            }));
+        }
+        let precedence = |pattern: &Pattern| {
+            let is_refined = entries.signatures[pattern.crawler.0 as usize].refinement.is_some();
+            (pattern.rank != Rank::Custom, !is_refined)
+        };
+        patterns
+            .sort_by(|a, b| a.text.cmp(&b.text).then_with(|| precedence(a).cmp(&precedence(b))));
+        let automaton = NFA::builder()
             .match_kind(MatchKind::LeftmostLongest)
-            .start_kind(StartKind::Anchored)
-            .ascii_case_insensitive(true)
             .prefilter(false)
-            .build(texts())?;
-        Ok(Self { automaton, first_words, patterns })
+            .dense_depth(2)
+            .build(patterns.iter().map(|pattern| &pattern.text))?;
+        let top_rank = patterns.iter().map(|pattern| pattern.rank).fold(Rank::Crawler, Rank::max);
+        Ok(Self { automaton, patterns, top_rank })
     }
 
-    pub fn find(&self, entries: &Entries, text: &[u8], word: Word) -> Option<CrawlerId> {
-        if !self.first_words.contains(&word.key(text)) {
-            return None;
-        }
+    /// `find` need only be asked about these words.
+    pub fn first_words(&self) -> impl Iterator<Item = &[u8]> {
+        self.patterns.iter().filter_map(|Pattern { text, .. }| {
+            Words::new(text).next().map(|word| &text[word.start..word.end])
+        })
+    }
+
+    /// The longest substring that starts with `word`, or with the digits before it.
+    pub fn find(&self, entries: &Entries, text: &[u8], word: Word) -> Option<Match> {
         let digits = text[..word.start].iter().rev().take_while(|byte| byte.is_ascii_digit());
         let start = word.start - digits.count();
-        let found = self.automaton.find(Input::new(text).range(start..).anchored(Anchored::Yes))?;
-        if text[found.end() - 1].is_ascii_alphanumeric()
-            && text.get(found.end()).is_some_and(|byte| byte.is_ascii_alphabetic())
-        {
+        // Careless clients append their name straight after a version.
+        let follows_version = start < word.start && text[..start].ends_with(b".");
+        self.find_at(entries, text, if follows_version { word.start } else { start })
+    }
+
+    fn find_at(&self, entries: &Entries, text: &[u8], start: usize) -> Option<Match> {
+        let automaton = &self.automaton;
+        let mut state = automaton.start_state(Anchored::Yes).ok()?;
+        let mut longest = None;
+        for (end, &byte) in (start + 1..).zip(&text[start..]) {
+            state = automaton.next_state(Anchored::Yes, state, fold(byte));
+            if automaton.is_dead(state) {
+                break;
+            }
+            if automaton.is_match(state) {
+                let from_here = &self.patterns[automaton.match_pattern(state, 0).as_usize()..];
+                let equal = from_here.iter().take_while(|it| it.text == from_here[0].text);
+                // The automaton also reports a pattern that only ends here.
+                let mut whole = equal.filter(|pattern| pattern.text.len() == end - start);
+                longest = whole.find_map(|it| it.confirm(entries, text, start..end)).or(longest);
+            }
+        }
+        longest
+    }
+}
+
+impl Pattern {
+    fn confirm(&self, entries: &Entries, text: &[u8], span: Range<usize>) -> Option<Match> {
+        let (before, after) = (&text[..span.start], &text[span.end..]);
+        let last = text[span.end - 1];
+        let is_open_ended = !last.is_ascii_alphanumeric();
+        // Digits after a name are its version, unless the name itself ends in one.
+        let continues_word = |next: &u8| {
+            next.is_ascii_alphabetic() || next.is_ascii_digit() && last.is_ascii_digit()
+        };
+        if !is_open_ended && after.first().is_some_and(continues_word) {
             return None;
         }
-        let equal = &self.patterns[found.pattern().as_usize()..];
-        equal.iter().take_while(|(text, _)| *text == equal[0].0).map(|&(_, id)| id).find(|id| {
-            let refinement = entries.signatures[id.0 as usize].refinement.as_ref();
-            refinement.is_none_or(|it| it.regex().is_ok_and(|regex| regex.is_match(text)))
-        })
+        let is_part_of_token = matches!(before, [.., a, b'-' | b'_'] if a.is_ascii_alphanumeric())
+            || !is_open_ended && continues_token(after);
+        let rank = match self.rank {
+            _ if is_in_address(text, span.clone()) && !has_host(&self.text) => return None,
+            Rank::Custom => Rank::Custom,
+            _ if is_in_address(text, span.clone()) => Rank::Address,
+            _ if is_part_of_token => return None,
+            rank => rank,
+        };
+        let refinement = entries.signatures[self.crawler.0 as usize].refinement.as_ref();
+        refinement
+            .is_none_or(|it| it.regex().is_ok_and(|regex| regex.is_match(text)))
+            .then_some(Match { crawler: self.crawler, rank, span })
+    }
+}
+
+/// Whether `-Image` or `.com` follows, as opposed to `-2.1` or `_v2`.
+fn continues_token(after: &[u8]) -> bool {
+    match after {
+        [_, b'v' | b'V', b'0'..=b'9', ..] => false,
+        [b'-' | b'_' | b'.', next, ..] => next.is_ascii_alphabetic(),
+        _ => false,
     }
 }

@@ -6,14 +6,17 @@
 mod built_in;
 mod cache;
 mod catalog;
+mod declaration;
 mod entry;
 mod file;
 mod matcher;
 mod namer;
+mod pieces;
 mod strangers;
+mod vocabulary;
 mod words;
 
-pub use catalog::Catalog;
+pub use catalog::{Catalog, nearest};
 pub use entry::{
     AddressList, Category, Crawler, CrawlerId, Identity, Method, Obedience, Proofs, RobotsPolicy,
     Variant, Wildcard,

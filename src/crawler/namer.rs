@@ -3,19 +3,31 @@
 use bstr::ByteSlice;
 
 use super::cache::{Cache, Key};
+use super::declaration::{self, MAX_NAME_BYTES};
 use super::file::OnDevice;
-use super::words::Words;
-use super::{Catalog, CrawlerId, Identity, Variant};
+use super::matcher::{Match, Rank};
+use super::strangers::WaitingList;
+use super::vocabulary::Signs;
+use super::words::{Word, Words};
+use super::{Catalog, Category, CrawlerId, Identity, Variant};
+
+/// No real client says who it is later than this.
+const MAX_BYTES_READ: usize = 2048;
 
 /// One thread's view of the catalog, with its cache.
 pub struct Namer<'a> {
     catalog: &'a Catalog,
     cache: Cache,
+    waiting: WaitingList,
+    /// Room for a stranger's name, so that a flood of them allocates nothing.
+    name: String,
+    lower_name: String,
 }
 
 impl<'a> Namer<'a> {
     pub(super) fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, cache: Cache::new() }
+        let (waiting, name, lower_name) = Default::default();
+        Self { catalog, cache: Cache::new(), waiting, name, lower_name }
     }
 
     /// `(empty)` for no text, and `(none)` for a browser.
@@ -27,22 +39,95 @@ impl<'a> Namer<'a> {
 
     #[inline(never)]
     fn identify_new(&mut self, key: Key, text: &[u8]) -> Identity {
-        let Catalog { entries, matcher, .. } = self.catalog;
-        let identity = match Words::new(text).find_map(|word| matcher.find(entries, text, word)) {
-            Some(crawler) => self.describe(crawler, text),
-            None if matches!(text, b"" | b"-") => CrawlerId::EMPTY.into(),
-            None => CrawlerId::NONE.into(),
-        };
-        self.cache.insert(key, identity);
+        let text = text[..text.len().min(MAX_BYTES_READ)].trim_ascii();
+        let crawler = self.recognise(text);
+        let identity = self.describe(crawler, text);
+        // A name that was turned away has to be counted each time, to earn its place.
+        if crawler != CrawlerId::OTHER {
+            self.cache.insert(key, identity);
+        }
         identity
     }
 
+    fn recognise(&mut self, text: &[u8]) -> CrawlerId {
+        if matches!(text, b"" | b"-") {
+            return CrawlerId::EMPTY;
+        }
+        let (found, glance) = self.glance_at(text);
+        let known = found.as_ref().map_or(CrawlerId::NONE, |found| found.crawler);
+        if !glance.may_hold_stranger() {
+            return known;
+        }
+        let span = found.as_ref().map_or(0..0, |found| found.span.clone());
+        let vocabulary = &self.catalog.vocabulary;
+        let Some(stranger) = declaration::find(vocabulary, text, span) else {
+            return known;
+        };
+        // A robot that mentions another, or is built on a library, is itself.
+        let is_itself = found.as_ref().is_none_or(|Match { rank, span, .. }| match rank {
+            Rank::Address | Rank::Tool => stranger.is_explicit,
+            Rank::Crawler => stranger.is_explicit && stranger.name.start < span.start,
+            Rank::Custom => false,
+        });
+        if !is_itself {
+            return known;
+        }
+        let itself = self.admit(&text[stranger.name]);
+        let is_tool = self.catalog.get(itself).category == Some(Category::Tool);
+        if is_tool && found.is_some() { known } else { itself }
+    }
+
+    /// One quick pass over the words, which settles nearly every user agent.
+    fn glance_at(&self, text: &[u8]) -> (Option<Match>, Glance) {
+        let Catalog { entries, matcher, vocabulary, .. } = self.catalog;
+        let mut best: Option<Match> = None;
+        let mut glance = Glance::default();
+        for word in Words::new(text) {
+            let signs = vocabulary.signs(text, word);
+            if signs.has(Signs::CATALOG)
+                && let Some(found) = matcher.find(entries, text, word)
+                && best.as_ref().is_none_or(|best| found.rank > best.rank)
+            {
+                glance.is_mention = glance.previous.has(Signs::MENTIONS);
+                if best.insert(found).rank == matcher.top_rank {
+                    break;
+                }
+            }
+            if best.as_ref().is_none_or(|best| best.rank < Rank::Crawler) {
+                glance.add(text, word, signs);
+            }
+        }
+        (best, glance)
+    }
+
+    /// `(other)` if the name is not fit to show.
+    fn admit(&mut self, name: &[u8]) -> CrawlerId {
+        let is_fit = |name: &&str| {
+            name.len() <= MAX_NAME_BYTES
+                && (name.is_ascii() || name.chars().all(|it| it.is_ascii() || it.is_alphanumeric()))
+        };
+        let Some(name) = str::from_utf8(name).ok().filter(is_fit) else { return CrawlerId::OTHER };
+        self.name.clear();
+        self.name.extend(name.chars().map(|it| if it == '+' { ' ' } else { it }));
+        self.lower_name.clone_from(&self.name);
+        self.lower_name.make_ascii_lowercase();
+        match self.catalog.entries.positions.get(&self.lower_name) {
+            Some(&position) => CrawlerId(position as u32),
+            None => self.catalog.strangers.admit(&self.name, &mut self.waiting),
+        }
+    }
+
     fn describe(&self, crawler: CrawlerId, text: &[u8]) -> Identity {
-        let signature = &self.catalog.entries.signatures[crawler.0 as usize];
+        let Some(signature) = self.catalog.entries.signatures.get(crawler.0 as usize) else {
+            return crawler.into();
+        };
         let variant = signature.has_variants.then(|| {
-            let is_phone =
-                ["Mobile", "Android", "iPhone"].iter().any(|sign| text.contains_str(sign));
-            if is_phone { Variant::Smartphone } else { Variant::Desktop }
+            let phones = [b"mobile".as_slice(), b"android", b"iphone"].map(Word::key_of);
+            if Words::new(text).any(|word| phones.contains(&word.key(text))) {
+                Variant::Smartphone
+            } else {
+                Variant::Desktop
+            }
         });
         let on_device = match &signature.on_device {
             OnDevice::Never => false,
@@ -50,5 +135,40 @@ impl<'a> Namer<'a> {
             OnDevice::WhenItContains(sign) => text.contains_str(sign),
         };
         Identity { crawler, variant, on_device }
+    }
+}
+
+/// What the words before a crawler's name suggest, or all the words if there is none.
+#[derive(Default)]
+struct Glance {
+    signs: Signs,
+    previous: Signs,
+    /// It may have a host name, an e-mail address or an introduced name.
+    is_odd: bool,
+    /// The crawler's name follows a word such as `like`.
+    is_mention: bool,
+}
+
+impl Glance {
+    #[inline]
+    fn add(&mut self, text: &[u8], word: Word, signs: Signs) {
+        if signs.has(Signs::UNKNOWN | Signs::DOMAIN) {
+            self.is_odd |= match text[..word.start] {
+                [.., b'@'] => true,
+                [.., last, b'.'] => signs.has(Signs::DOMAIN) && last.is_ascii_alphanumeric(),
+                [.., b')', b' '] => false,
+                _ => self.previous.has(Signs::INTRODUCES),
+            };
+        }
+        self.signs |= signs;
+        self.previous = signs;
+    }
+
+    /// Whether the slower rules for strangers could find anything.
+    fn may_hold_stranger(&self) -> bool {
+        self.is_odd
+            || self.is_mention
+            || self.signs.has(Signs::ROBOT | Signs::HINT | Signs::LINK)
+            || self.signs.has(Signs::UNKNOWN | Signs::COMMON) && !self.signs.has(Signs::PERSON)
     }
 }

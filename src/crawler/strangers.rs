@@ -2,7 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
 use hashbrown::HashMap;
 
@@ -17,14 +17,14 @@ pub const PERSISTENCE: u32 = 16;
 
 pub struct Strangers {
     first_id: usize,
-    crawlers: Box<[OnceLock<Box<Crawler>>]>,
+    crawlers: LazyLock<Vec<OnceLock<Box<Crawler>>>>,
     ids: RwLock<HashMap<Box<str>, CrawlerId>>,
     overflowed: AtomicBool,
 }
 
 impl Strangers {
     pub fn new(first_id: usize) -> Self {
-        let crawlers = (0..PLACES).map(|_| OnceLock::new()).collect();
+        let crawlers = LazyLock::new((|| vec![OnceLock::new(); PLACES]) as fn() -> _);
         Self { first_id, crawlers, ids: RwLock::default(), overflowed: AtomicBool::new(false) }
     }
 
@@ -33,7 +33,7 @@ impl Strangers {
     }
 
     pub fn get_mut(&mut self, id: CrawlerId) -> &mut Crawler {
-        let place = &mut self.crawlers[id.0 as usize - self.first_id];
+        let place = &mut LazyLock::force_mut(&mut self.crawlers)[id.0 as usize - self.first_id];
         place.get_mut().expect("ids are given to stored names")
     }
 
@@ -66,7 +66,10 @@ impl Strangers {
     }
 
     fn turn_away(&self) -> CrawlerId {
-        self.overflowed.store(true, Ordering::Relaxed);
+        // In a flood, a store for every line would have the threads fight over this cache line.
+        if !self.overflowed.load(Ordering::Relaxed) {
+            self.overflowed.store(true, Ordering::Relaxed);
+        }
         CrawlerId::OTHER
     }
 

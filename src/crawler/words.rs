@@ -8,11 +8,26 @@ pub struct Word {
 }
 
 impl Word {
-    /// Its first eight letters in lower case.
+    /// The same for a word in any case: its letters if it has eight at most, and else a hash.
     #[inline]
     pub fn key(self, text: &[u8]) -> u64 {
-        let unused_bits = 64 - 8 * (self.end - self.start).min(8);
-        (eight_bytes(text, self.start) | every_byte(0x20)) << unused_bits
+        let lower = |start| eight_bytes(text, start) | every_byte(0x20);
+        match self.len() {
+            length @ ..=8 => lower(self.start) << (64 - 8 * length),
+            length => {
+                let tail = lower(self.end - 8).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+                (lower(self.start) ^ tail).rotate_left(length as u32)
+            }
+        }
+    }
+
+    #[inline]
+    pub fn key_of(word: &[u8]) -> u64 {
+        Self { start: 0, end: word.len() }.key(word)
+    }
+
+    pub fn len(self) -> usize {
+        self.end - self.start
     }
 }
 
@@ -65,6 +80,12 @@ impl Iterator for Words<'_> {
     }
 }
 
+/// Case does not matter, and IIS logs a space as a plus.
+#[inline]
+pub fn fold(byte: u8) -> u8 {
+    if byte == b'+' { b' ' } else { byte.to_ascii_lowercase() }
+}
+
 const fn every_byte(byte: u8) -> u64 {
     u64::from_le_bytes([byte; 8])
 }
@@ -109,7 +130,7 @@ mod tests {
             prop_assert_eq!(found, expected);
             for word in Words::new(&text) {
                 let alone = text[word.start..word.end].to_ascii_uppercase();
-                prop_assert_eq!(word.key(&text), Word { start: 0, end: alone.len() }.key(&alone));
+                prop_assert_eq!(word.key(&text), Word::key_of(&alone));
             }
         }
     }
