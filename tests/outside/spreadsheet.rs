@@ -1,1 +1,133 @@
+//! What LibreOffice makes of our CSV and workbooks.
 
+use std::process::Command;
+
+use regex::Regex;
+
+use crate::support::{BINGBOT, FIREFOX, Scratch, line};
+
+/// Import settings: the separator, UTF-8, the locale, and to evaluate formulas as Excel does.
+const ENGLISH_CSV: &str = "CSV:44,34,76,1,,1033,false,true,false,false,false,,true";
+const GERMAN_CSV: &str = "CSV:59,34,76,1,,1031,false,true,false,false,false,,true";
+const WORKBOOK: &str = "Calc MS Excel 2007 XML";
+
+/// User agents as nginx would log them, in byte order, each with the text that a cell should show.
+const HOSTILE: [(&str, &str); 10] = [
+    ("+1+1", "+1+1"),
+    ("-1+1", "-1+1"),
+    ("<b>&amp;</b>", "<b>&amp;</b>"),
+    ("=1+1", "=1+1"),
+    (r"=HYPERLINK(\x22#A1\x22)", "=HYPERLINK(\"#A1\")"),
+    ("@SUM(1)", "@SUM(1)"),
+    ("_x0041_", "_x0041_"),
+    (r"a\x1B[2J\x00", r"a\u{1b}[2J\u{0}"),
+    (r"b\x22,=1+1;=1+1", "b\",=1+1;=1+1"),
+    (r"caf\xC3\xA9 \xFF", "café \u{fffd}"),
+];
+
+#[derive(Debug, PartialEq)]
+enum Cell {
+    Text(String),
+    Number(f64),
+    Time(String),
+    Formula,
+}
+
+/// Has LibreOffice save a file as flat XML, and reads the cells of its rows from that.
+fn open(scratch: &Scratch, name: &str, filter: &str) -> Vec<Vec<Cell>> {
+    let mut soffice = Command::new("soffice");
+    soffice.arg(format!("-env:UserInstallation=file://{}", scratch.path("profile").display()));
+    soffice.args(["--headless", &format!("--infilter={filter}"), "--convert-to", "fods", name]);
+    let output = soffice.current_dir(scratch.path("")).output().expect("LibreOffice is missing");
+    assert!(output.status.success(), "{output:?}");
+
+    let xml = std::fs::read_to_string(scratch.path(name).with_extension("fods")).unwrap();
+    let cell = Regex::new("(?s)<table:table-cell ([^>]*value-type[^>]*)>(.*?)</table:table-cell>");
+    let cell = cell.unwrap();
+    let cells = |row| {
+        let found = cell.captures_iter(row).map(|captures| captures.extract().1);
+        found.flat_map(|[attributes, content]| read_cells(attributes, content)).collect::<Vec<_>>()
+    };
+    xml.split("<table:table-row").map(cells).filter(|row| !row.is_empty()).collect()
+}
+
+/// One element stands for a run of equal cells.
+fn read_cells<'a>(attributes: &'a str, content: &'a str) -> impl Iterator<Item = Cell> + 'a {
+    let attribute = |name: &str| attributes.split_once(&format!("{name}=\""))?.1.split('"').next();
+    let count = attribute("number-columns-repeated").map_or(1, |count| count.parse().unwrap());
+    (0..count).map(move |_| {
+        if attribute("table:formula").is_some() {
+            Cell::Formula
+        } else if let Some(time) = attribute("office:date-value") {
+            Cell::Time(time.to_owned())
+        } else if let Some(number) = attribute("office:value") {
+            Cell::Number(number.parse().unwrap())
+        } else {
+            let text = Regex::new("<[^>]*>").unwrap().replace_all(content.trim(), "").into_owned();
+            let entities =
+                [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+            Cell::Text(
+                entities.iter().fold(text, |text, (entity, sign)| text.replace(entity, sign)),
+            )
+        }
+    })
+}
+
+/// Each way to a spreadsheet: the options, the file that they write, and how it is opened.
+const ROUTES: [(&str, &str, &str); 3] = [
+    ("", "english.csv", ENGLISH_CSV),
+    ("--delimiter ';' --decimal-comma --bom", "german.csv", GERMAN_CSV),
+    ("", "workbook.xlsx", WORKBOOK),
+];
+
+#[test]
+fn numbers_and_times_arrive_as_numbers_and_times() {
+    let scratch = Scratch::new();
+    let request = |agent| line("192.0.2.1", "2026-03-02 14:05:09", "/", agent);
+    scratch.write("a.log", [BINGBOT, FIREFOX, FIREFOX, FIREFOX].map(request).concat());
+    for (options, name, filter) in ROUTES {
+        let scan = "scan a.log --by crawler,day --columns bytes,share,last_seen";
+        scratch.run(&format!("{scan} {options} --output {name}")).clean();
+        let header = ["crawler", "day", "bytes", "share", "last_seen"];
+        let row = [
+            Cell::Text("bingbot".into()),
+            Cell::Time("2026-03-02".into()),
+            Cell::Number(100.0),
+            Cell::Number(0.25),
+            Cell::Time("2026-03-02T14:05:09".into()),
+        ];
+        let expected = [header.map(|name| Cell::Text(name.into())), row];
+        assert_eq!(open(&scratch, name, filter), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_strangers_text_stays_text() {
+    let scratch = Scratch::new();
+    scratch.write("unguarded.csv", "=1+1\n");
+    assert_eq!(open(&scratch, "unguarded.csv", ENGLISH_CSV), [[Cell::Formula]]);
+
+    let request = |(agent, _)| line("192.0.2.1", "2026-03-02 14:05:09", "/", agent);
+    scratch.write("a.log", HOSTILE.map(request).concat());
+    for (options, name, filter) in ROUTES {
+        let scan = "scan a.log --all --by user_agent --columns requests";
+        scratch.run(&format!("{scan} {options} --output {name}")).clean();
+        let expected = HOSTILE.map(|(_, text)| {
+            let is_marked = filter != WORKBOOK && text.starts_with(['=', '+', '-', '@']);
+            [Cell::Text(format!("{}{text}", if is_marked { "'" } else { "" })), Cell::Number(1.0)]
+        });
+        assert_eq!(open(&scratch, name, filter)[1..], expected, "{name}");
+    }
+}
+
+#[test]
+fn a_long_stream_of_requests_is_a_whole_sheet_with_a_filter() {
+    let scratch = Scratch::new();
+    let request = |n| line("192.0.2.1", "2026-03-02 14:05:09", &format!("/{n}"), BINGBOT);
+    scratch.write("a.log", (0..300).map(request).collect::<String>());
+    scratch.run("requests a.log --output requests.xlsx").clean();
+    let rows = open(&scratch, "requests.xlsx", WORKBOOK);
+    assert_eq!(rows.len(), 301);
+    assert!((0..300).all(|n| rows[n + 1].contains(&Cell::Text(format!("/{n}")))));
+    assert!(scratch.read("requests.fods").contains(r#"table:display-filter-buttons="true""#));
+}
