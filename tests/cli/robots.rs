@@ -303,6 +303,26 @@ fn an_impostors_offences_are_not_the_real_crawlers() {
 }
 
 #[test]
+fn each_host_is_held_against_its_own_file() {
+    let scratch = Scratch::new();
+    let request = |host| format!("{host} {}", line("192.0.2.1", NOON, "/cart", BINGBOT));
+    let hosts = ["Shop.example.com:443", "www.example.com:443", "cdn.example.com:80"];
+    scratch.write("a.log", hosts.map(request).concat());
+    scratch.write("shop.txt", "User-agent: *\nDisallow: /cart").write("open.txt", "");
+    let judge = |files: &str| scratch.run(&format!("requests a.log {files}")).exits(0);
+
+    let run = judge("--robots shop.example.com=shop.txt --robots open.txt");
+    assert_eq!(column(&run.rows(), "robots"), ["disallowed", "allowed", "allowed"]);
+    let run =
+        judge("--robots https://shop.example.com/=shop.txt --robots WWW.example.com=open.txt");
+    assert_eq!(
+        column(&run.says("cdn.example.com").rows(), "robots"),
+        ["disallowed", "allowed", ""]
+    );
+    judge("--robots shop.example.org=shop.txt --robots open.txt").says("shop.txt was not used");
+}
+
+#[test]
 fn files_that_cannot_apply_get_a_message() {
     let scratch = audited_site();
     scratch.write("page.txt", "<html>Forbidden</html>");
