@@ -21,6 +21,7 @@ mod tests;
 
 pub use csv::{Dialect, write_csv};
 pub use destination::{Destination, Format};
+pub use screen::{terminal_width, wrap};
 pub use stream::{RowEncoder, RowStream};
 pub use target::{Output, Target};
 pub use text::printable;

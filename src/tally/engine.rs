@@ -14,7 +14,7 @@ use super::key::{self, Keys};
 use super::layout::Layout;
 use super::row::Row;
 use super::sample::Sample;
-use super::{Context, Dimension, Hit, Query, Table, Traffic, dimension, pivot};
+use super::{Context, Dimension, Hit, Minutes, Query, Table, Traffic, dimension, pivot};
 use crate::crawler::CrawlerId;
 
 /// The rows that a bounded table is cut down to, once it is too large to be whole.
@@ -143,6 +143,16 @@ impl Tally {
         });
         self.floors.merge(other.floors);
         self
+    }
+
+    /// Each crawler's requests by the minute, from a tally by crawler that has peaks or visits.
+    pub fn minutes_by_crawler(&mut self) -> Vec<(CrawlerId, Minutes)> {
+        self.count_batch();
+        self.groups.settle();
+        let minutes = self.groups.iter().filter_map(|(key, row)| {
+            Some((dimension::crawler(key::value(key, 0)?), row.detail.as_ref()?.minutes.clone()))
+        });
+        minutes.collect()
     }
 
     /// The finished table. `traffic` is that of the same run.
