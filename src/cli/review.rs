@@ -101,7 +101,7 @@ impl Review {
     pub fn check_selection(&mut self, pipeline: &Pipeline) -> Result<()> {
         let (catalog, zone) = (&pipeline.context.catalog, &pipeline.context.zone);
         // Only now is it known whether a name that the catalog lacks is a stranger's in these logs.
-        for name in pipeline.selection.crawler_names().filter(|name| catalog.find(name).is_none()) {
+        for name in pipeline.selection.crawler_names().filter(|name| !catalog.has_met(name)) {
             let unknown = format!("no crawler is called '{name}', in the catalog or in these logs");
             match catalog.nearest(name) {
                 Some(nearest) => {

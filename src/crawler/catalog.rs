@@ -67,6 +67,11 @@ impl Catalog {
         Some(CrawlerId(*position as u32))
     }
 
+    /// Whether an entry, or a stranger met so far, has this name in any case.
+    pub fn has_met(&self, name: &str) -> bool {
+        self.find(name).is_some() || self.strangers.contains(name)
+    }
+
     /// The entry that a misspelt name probably means.
     pub fn nearest(&self, name: &str) -> Option<&str> {
         nearest(name, self.entries.crawlers.iter().map(|crawler| crawler.name.as_str()))
@@ -83,6 +88,17 @@ impl Catalog {
         let entry = self.entries.crawlers.get_mut(id.0 as usize);
         let crawler = entry.unwrap_or_else(|| self.strangers.get_mut(id));
         (crawler.operator, crawler.category) = (operator, category);
+    }
+
+    /// The substrings of a user agent that name an entry with no further test.
+    pub fn sure_signs(&self, id: CrawlerId) -> &[String] {
+        let is_reserved = (id.0 as usize) < Entries::RESERVED.len();
+        match self.entries.signatures.get(id.0 as usize) {
+            Some(signature) if !is_reserved && signature.refinement.is_none() => {
+                signature.substrings(self.get(id))
+            }
+            _ => &[],
+        }
     }
 
     pub fn is_stranger(&self, id: CrawlerId) -> bool {

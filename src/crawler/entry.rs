@@ -201,6 +201,13 @@ pub struct Proofs {
     pub dns_ipv4_only: bool,
 }
 
+impl Proofs {
+    /// Whether reverse DNS can speak for this address.
+    pub fn has_names_for(&self, ip: std::net::IpAddr) -> bool {
+        !self.dns.is_empty() && (ip.is_ipv4() || !self.dns_ipv4_only)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
     Lists,

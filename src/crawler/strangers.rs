@@ -45,6 +45,11 @@ impl Strangers {
         }
     }
 
+    pub fn contains(&self, name: &str) -> bool {
+        let ids = self.ids.read().unwrap_or_else(PoisonError::into_inner);
+        ids.keys().any(|known| known.eq_ignore_ascii_case(name))
+    }
+
     pub fn admit_from_reserve(&self, name: &str) -> CrawlerId {
         self.admit_within(name, PLACES)
     }

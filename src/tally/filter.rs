@@ -19,6 +19,7 @@ pub struct Selection {
     /// Whether traffic that names no crawler is counted too.
     pub all: bool,
     clauses: Vec<Clause>,
+    is_widened: bool,
 }
 
 /// When a condition can be tested. Early ones spare the requests that they drop a DNS look-up.
@@ -45,7 +46,8 @@ impl Selection {
         features: Features,
     ) -> Result<Self> {
         let clauses = conditions.iter().map(|condition| Clause::new(condition, features));
-        let mut selection = Self { window, all, clauses: clauses.collect::<Result<_>>()? };
+        let clauses = clauses.collect::<Result<_>>()?;
+        let mut selection = Self { window, all, clauses, is_widened: false };
         let asks_for_none = |clause: &Clause| {
             let is_listed =
                 clause.condition.values().iter().any(|name| name.eq_ignore_ascii_case("(none)"));
@@ -53,6 +55,11 @@ impl Selection {
         };
         selection.all |= selection.clauses.iter().any(asks_for_none);
         Ok(selection)
+    }
+
+    /// Lets all requests in the window through, for a sink that tests the conditions itself.
+    pub fn widen(&mut self) {
+        (self.all, self.is_widened) = (true, true);
     }
 
     pub fn dimensions(&self) -> impl Iterator<Item = Dimension> {
@@ -72,6 +79,7 @@ impl Selection {
         let clauses =
             self.clauses.iter().filter(|clause| is_judged(clause) == (stage == Stage::Judged));
         let tests = clauses
+            .filter(|_| !self.is_widened)
             .map(|clause| (clause.clone(), Extractor::new(clause.dimension), HashMap::new()));
         Filter { tests: tests.collect(), value: Vec::new() }
     }

@@ -31,6 +31,12 @@ pub struct ShapeOptions {
     #[arg(long, value_name = "N")]
     over_per_minute: Option<u32>,
 
+    #[command(flatten)]
+    memory: MemoryOptions,
+}
+
+#[derive(Args)]
+pub struct MemoryOptions {
     /// Stop if the table would outgrow this size
     #[arg(long, value_name = "SIZE", default_value = "2GiB", value_parser = parse_size)]
     max_memory: usize,
@@ -51,6 +57,12 @@ impl ShapeOptions {
         }
     }
 
+    pub fn budget(&self) -> Budget {
+        self.memory.budget()
+    }
+}
+
+impl MemoryOptions {
     pub fn budget(&self) -> Budget {
         Budget::new(self.max_memory)
     }
