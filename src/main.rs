@@ -18,6 +18,8 @@ mod pipeline;
 
 mod output;
 
+mod blocklist;
+
 mod cli;
 
 #[cfg(test)]

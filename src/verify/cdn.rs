@@ -2,6 +2,9 @@
 
 use ipnet::IpNet;
 
+use super::lists::Archive;
+use super::networks::Networks;
+
 /// As the two companies published them in 2026. They change every few years; CloudFront's
 /// hundreds of prefixes change too often to be built in.
 const NETWORKS: [(&str, &str); 2] = [
@@ -31,4 +34,10 @@ pub fn built_in() -> impl Iterator<Item = (&'static str, IpNet)> {
     NETWORKS.into_iter().flat_map(|(name, networks)| {
         networks.split_whitespace().map(move |text| (name, text.parse().expect("a valid CIDR")))
     })
+}
+
+/// Every network in any copy of the CDNs' lists, or built in: to doubt too much harms nobody.
+pub fn ever_used_by_cdns<'a>(lists: impl IntoIterator<Item = &'a Archive>) -> Networks {
+    let stored = lists.into_iter().flat_map(Archive::ever_listed);
+    stored.chain(built_in().map(|(_, network)| network)).collect()
 }

@@ -95,8 +95,7 @@ impl Evidence {
         } else {
             Outcome::Unknown(Doubt::Inconclusive)
         };
-        let has_name = !proofs.dns.is_empty() && (ip.is_ipv4() || !proofs.dns_ipv4_only);
-        Self { needs_dns: has_name, ..settled(outcome) }
+        Self { needs_dns: proofs.has_names_for(ip), ..settled(outcome) }
     }
 }
 

@@ -16,12 +16,14 @@ mod verifier;
 mod warnings;
 
 pub use asn::Asns;
+pub use cdn::ever_used_by_cdns;
 pub use checker::Checker;
 pub use lists::{Archive, Source, Store, Update, update};
-pub use networks::is_private;
+pub use networks::{Networks, is_private, private_networks, untranslated};
 pub use proxies::{Proxies, Proxy};
 pub use verdict::Verdict;
 pub use verifier::{Settings, Verifier};
+pub use warnings::some_of;
 
 const DAY: i64 = 24 * 60 * 60;
 

@@ -65,6 +65,10 @@ impl Proxies {
         self.0.contains(ip)
     }
 
+    pub fn overlaps(&self, network: IpNet) -> bool {
+        self.0.overlaps(network)
+    }
+
     /// The client's text and address: the right-most entry of `forwarded_for` and `client` that
     /// is not a trusted proxy, since all to its left are the client's own words. If every entry
     /// is trusted, the left-most.

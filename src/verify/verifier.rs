@@ -12,7 +12,7 @@ use super::checker::Checker;
 use super::dns::{Dns, Suffixes};
 use super::evidence::Doubt;
 use super::lists::{Archive, REACH_DAYS, Store};
-use super::networks::{Networks, is_private};
+use super::networks::{Networks, is_private, untranslated};
 use super::proxies::Proxies;
 use super::warnings::{Totals, some_of};
 use crate::crawler::{Catalog, CrawlerId, Proofs};
@@ -85,6 +85,12 @@ impl Verifier {
         Checker::new(self, catalog)
     }
 
+    /// Whether an address has a confirmed name under one of `suffixes`, if DNS has said so or said
+    /// no in this run. It asks nothing.
+    pub fn has_name_under(&self, ip: IpAddr, suffixes: &[String]) -> Option<bool> {
+        self.dns.as_ref()?.known(untranslated(ip))?.prove(suffixes).ok()
+    }
+
     /// Saves the DNS cache and returns the run's warnings. Drop the checkers first.
     pub fn finish(&self) -> Vec<String> {
         let update = self.store.update_command();
@@ -134,12 +140,9 @@ impl Verifier {
         if self.trusted.contains(ip) {
             return Some(Doubt::TrustedProxy);
         }
-        // Every network that a CDN ever listed: to doubt too much convicts nobody.
         let cdns = self.cdns.get_or_init(|| {
             let ids = self.lists.iter().filter(|(_, list)| list.is_cdn).map(|(id, _)| id);
-            let listings = ids.filter_map(|id| self.read(id)).flat_map(Archive::listings);
-            let stored = listings.flat_map(|listing| listing.networks.iter().copied());
-            stored.chain(cdn::built_in().map(|(_, network)| network)).collect()
+            cdn::ever_used_by_cdns(ids.filter_map(|id| self.read(id)))
         });
         (is_private(ip) || cdns.contains(ip)).then_some(Doubt::Proxy)
     }

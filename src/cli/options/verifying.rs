@@ -23,7 +23,7 @@ pub struct VerifyOptions {
     verify_with: Option<Method>,
 
     #[command(flatten)]
-    store: StoreOptions,
+    pub store: StoreOptions,
 
     /// Ask this DNS server, not the system's
     #[arg(long, value_name = "IP[:PORT]", value_parser = parse_resolver)]

@@ -63,6 +63,12 @@ impl Dns {
         lookup.clone()
     }
 
+    pub fn known(&self, ip: IpAddr) -> Option<Names> {
+        let session = self.session.get()?;
+        let answered = || session.asked.lock().unwrap().get(&ip)?.get()?.clone().ok();
+        session.cache.get(ip).cloned().or_else(answered)
+    }
+
     /// Saves the new answers, and returns warnings.
     pub fn finish(&self) -> Vec<String> {
         let Some(session) = self.session.get() else { return Vec::new() };

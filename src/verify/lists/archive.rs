@@ -63,6 +63,10 @@ impl Archive {
         &self.listings
     }
 
+    pub fn ever_listed(&self) -> impl Iterator<Item = IpNet> {
+        self.listings.iter().flat_map(|listing| listing.networks.iter().copied())
+    }
+
     pub fn newest(&self) -> impl Iterator<Item = IpNet> {
         self.copies.last().into_iter().flat_map(|&time| self.copy(time))
     }
