@@ -38,9 +38,15 @@ impl Asns {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display();
         let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+        Self::from_bytes(bytes, &name.to_string())
+    }
+
+    fn from_bytes(bytes: Vec<u8>, name: &str) -> Result<Self> {
         let reader = Reader::from_source(bytes)
             .with_context(|| format!("{name} is not an unpacked MaxMind-format (.mmdb) file"))?;
-        let networks = reader.networks(WithinOptions::default())?;
+        let networks = reader
+            .networks(WithinOptions::default())
+            .with_context(|| format!("{name} is damaged"))?;
         ensure!(
             networks.take(NETWORKS_SAMPLED).flatten().any(|found| decode(&found).is_some()),
             "{name} ({}) has no AS numbers: use GeoLite2 ASN, DB-IP ASN Lite or IPinfo Lite",
@@ -80,4 +86,26 @@ fn decode<'a>(found: &LookupResult<'a, Vec<u8>>) -> Option<(u32, Option<&'a str>
     // Zero is reserved, and marks a network that nobody announces.
     let number = record.autonomous_system_number.or_else(spelled).filter(|&number| number != 0)?;
     Some((number, record.autonomous_system_organization.or(record.as_name).or(record.name)))
+}
+
+#[cfg(test)]
+#[path = "../../tests/support/mmdb.rs"]
+mod mmdb;
+
+#[cfg(test)]
+mod tests {
+    use super::mmdb::{database, geolite};
+    use super::*;
+
+    #[test]
+    fn no_mutation_of_a_database_panics_or_is_refused_without_its_name() {
+        let ip = IpAddr::from([0x2001, 0xdb8, 0, 0, 0, 0, 0, 1]);
+        let seed = database(&[("2000::/3", geolite(64496, "Example"))]);
+        let whole = Asns::from_bytes(seed.clone(), "a.mmdb").unwrap();
+        assert_eq!((whole.number(ip), whole.owner(64496)), (Some(64496), Some("Example".into())));
+        crate::mutation::run(&[seed], |bytes| match Asns::from_bytes(bytes.into(), "a.mmdb") {
+            Ok(asns) => assert_ne!(asns.number(ip), Some(0)),
+            Err(error) => assert!(error.to_string().starts_with("a.mmdb")),
+        });
+    }
 }

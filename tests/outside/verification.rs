@@ -170,6 +170,15 @@ fn spoofed_requests_are_exactly_the_generator_s_impostors() {
             }
         }
     }
+
+    let impostors = truth.iter().filter(|row| row["impostor"] == "True");
+    let impostors: BTreeSet<IpAddr> = impostors.map(|row| row["ip"].parse().unwrap()).collect();
+    let rules = scratch.run(&format!("blocklist a.log {RANGES} --where verdict=spoofed --as cidr"));
+    let listed = networks_in(&rules.exits(0).stdout);
+    let is_listed = |ip: &IpAddr| listed.iter().any(|network| network.contains(ip));
+    let size = |network: &IpNet| 1 << (network.max_prefix_len() - network.prefix_len());
+    assert!(impostors.iter().all(is_listed));
+    assert_eq!(listed.iter().map(size).sum::<usize>(), impostors.len());
 }
 
 #[test]
