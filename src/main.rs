@@ -20,6 +20,8 @@ mod output;
 
 mod blocklist;
 
+mod report;
+
 mod cli;
 
 #[cfg(test)]

@@ -1,0 +1,121 @@
+//! Remembers where real browsers are, in a few megabytes however many there are.
+//!
+//! A browser fetches a page's assets and says which page sent it. Clients that do so are marked in
+//! fixed tables, by hash. A collision can only make a crawler look more like a browser.
+
+use std::net::IpAddr;
+
+use super::urls;
+use crate::tally::{Hit, url};
+use crate::verify::Asns;
+
+const ADDRESS_BITS: u32 = 24;
+const ORIGIN_BITS: u32 = 17;
+
+pub struct Browsers {
+    /// All requests with a browser's user agent.
+    pub requests: u64,
+    /// Those that were for an asset or had a referrer.
+    pub lifelike: u64,
+    /// One bit for each address that made a lifelike request.
+    addresses: Vec<u64>,
+    /// Lifelike requests by origin.
+    origins: Vec<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Conduct {
+    /// A page, asked for with no referrer.
+    Bare,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub enum Origin {
+    /// The /24 or /48 around this address.
+    Network(IpAddr),
+    Asn(u32),
+}
+
+impl Browsers {
+    pub fn new() -> Self {
+        let (addresses, origins) = (vec![0; (1 << ADDRESS_BITS) / 64], vec![0; 1 << ORIGIN_BITS]);
+        Self { requests: 0, lifelike: 0, addresses, origins }
+    }
+
+    #[inline]
+    pub fn watch(&mut self, hit: &Hit, asns: Option<&Asns>) -> Conduct {
+        let request = hit.request;
+        let claims_browser = request.user_agent.is_some_and(|agent| agent.starts_with(b"Mozilla/"));
+        let Some(ip) = hit.ip.filter(|_| claims_browser) else { return Conduct::Other };
+        self.requests += 1;
+        if request.referer.is_empty() && !urls::is_asset(url::path(request.url)) {
+            return if request.method == b"GET" { Conduct::Bare } else { Conduct::Other };
+        }
+        self.lifelike += 1;
+        let bit = address_bit(ip);
+        self.addresses[bit / 64] |= 1 << (bit % 64);
+        self.count(Origin::Network(ip));
+        if let Some(asn) = asns.and_then(|asns| asns.number(ip)) {
+            self.count(Origin::Asn(asn));
+        }
+        Conduct::Other
+    }
+
+    #[inline]
+    fn count(&mut self, origin: Origin) {
+        let count = &mut self.origins[origin.slot()];
+        *count = count.saturating_add(1);
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.requests += other.requests;
+        self.lifelike += other.lifelike;
+        self.addresses.iter_mut().zip(&other.addresses).for_each(|(ours, theirs)| *ours |= theirs);
+        for (ours, &theirs) in self.origins.iter_mut().zip(&other.origins) {
+            *ours = ours.saturating_add(theirs);
+        }
+    }
+
+    /// At most this many lifelike requests came from there.
+    pub fn lifelike_from(&self, origin: Origin) -> u64 {
+        self.origins[origin.slot()].into()
+    }
+
+    /// About what share of these addresses never made a lifelike request.
+    pub fn lifeless_share(&self, addresses: &[IpAddr]) -> f64 {
+        let is_unmarked = |bit: &usize| self.addresses[bit / 64] >> (bit % 64) & 1 == 0;
+        let unmarked = addresses.iter().map(|&ip| address_bit(ip)).filter(is_unmarked).count();
+        // The fuller the table, the more addresses are marked by a collision alone.
+        let free: u32 = self.addresses.iter().map(|word| word.count_zeros()).sum();
+        let free_share = f64::from(free.max(1)) / f64::from(1 << ADDRESS_BITS);
+        unmarked as f64 / addresses.len().max(1) as f64 / free_share
+    }
+}
+
+impl Origin {
+    #[inline]
+    fn slot(self) -> usize {
+        let number = match self {
+            Self::Network(IpAddr::V4(ip)) => u64::from(ip.to_bits() >> 8),
+            Self::Network(IpAddr::V6(ip)) => (ip.to_bits() >> 80) as u64,
+            Self::Asn(number) => !u64::from(number),
+        };
+        scatter(number, ORIGIN_BITS)
+    }
+}
+
+#[inline]
+fn address_bit(ip: IpAddr) -> usize {
+    let number = match ip {
+        IpAddr::V4(ip) => u64::from(ip.to_bits()),
+        // A device changes the lower half of its address at will.
+        IpAddr::V6(ip) => (ip.to_bits() >> 64) as u64,
+    };
+    scatter(number, ADDRESS_BITS)
+}
+
+#[inline]
+fn scatter(number: u64, bits: u32) -> usize {
+    (xxhash_rust::xxh3::xxh3_64(&number.to_le_bytes()) >> (64 - bits)) as usize
+}

@@ -1,0 +1,45 @@
+//! Phrases that findings and the page share.
+
+use crate::output::{printable, readable};
+use crate::tally::{Context, local};
+
+const LONGEST_QUOTE: usize = 80;
+
+/// A stranger's text, short and inert enough to stand in a sentence.
+pub fn quoted(text: &str) -> String {
+    shortened(text, LONGEST_QUOTE)
+}
+
+pub fn shortened(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most) {
+        Some((end, _)) => format!("{}…", printable(&text[..end])),
+        None => printable(text).into_owned(),
+    }
+}
+
+/// `1 network`, `1,200 addresses`.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = match count {
+        1 => "",
+        _ if noun.ends_with('s') => "es",
+        _ => "s",
+    };
+    format!("{} {noun}{ending}", readable::count(count))
+}
+
+pub fn share(part: u64, whole: u64) -> String {
+    readable::share(part as f64 / whole.max(1) as f64)
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed(items: &[String]) -> String {
+    match items {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// `2026-03-02 14:05`.
+pub fn minute(time: i64, context: &Context) -> String {
+    local(time, &context.zone).strftime("%Y-%m-%d %H:%M").to_string()
+}
