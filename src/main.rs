@@ -16,6 +16,8 @@ mod tally;
 
 mod pipeline;
 
+mod history;
+
 mod output;
 
 mod blocklist;

@@ -13,7 +13,7 @@ use super::options::selecting::SelectOptions;
 use super::progress::Progress;
 use super::review::Review;
 use crate::input::Found;
-use crate::pipeline::{Pipeline, Sink, Tallies};
+use crate::pipeline::{Observer, Pipeline, Scanned, Sink, Tallies};
 use crate::tally::{Budget, Query, Tally};
 
 pub struct Job {
@@ -54,17 +54,27 @@ impl Job {
     /// Fails if no log could be read. The review is for after the result has been written.
     pub fn run<S: Sink>(&self, new_sink: impl Fn() -> S + Sync) -> Result<(Vec<S>, Review)> {
         // A bar would tear through rows that are printed as they come.
-        let shows_bar = !self.is_quiet && !(S::is_ordered() && std::io::stdout().is_terminal());
+        let has_room = !(S::is_ordered() && std::io::stdout().is_terminal());
+        self.run_with(has_room, |observer| self.pipeline.run(&self.found.logs, observer, new_sink))
+    }
+
+    /// The same for a `pass` that runs the pipeline itself.
+    pub fn run_with<T>(
+        &self,
+        has_room_for_bar: bool,
+        pass: impl FnOnce(&dyn Observer) -> Result<(T, Scanned)>,
+    ) -> Result<(T, Review)> {
+        let shows_bar = !self.is_quiet && has_room_for_bar;
         let progress = Progress::new(&self.found.logs, self.rejects.as_deref(), shows_bar)?;
-        let (sinks, scanned) = self.pipeline.run(&self.found.logs, &progress, new_sink)?;
+        let (result, scanned) = pass(&progress)?;
         progress.finish()?;
 
         let mut review = Review::new(scanned, self.started, self.is_quiet);
         review.check_files(&self.found.missing)?;
         review.check_lines(self.is_strict, self.rejects.as_deref());
-        review.check_selection(&self.pipeline)?;
+        review.check_selection(&self.pipeline.context, &self.pipeline.selection)?;
         review.check_stages(&self.pipeline);
-        Ok((sinks, review))
+        Ok((result, review))
     }
 
     /// One merged tally for each query.

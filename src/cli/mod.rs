@@ -5,6 +5,7 @@ mod job;
 mod options;
 mod outcome;
 mod progress;
+mod recall;
 mod review;
 
 use std::io::ErrorKind;

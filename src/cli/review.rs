@@ -9,7 +9,7 @@ use anyhow::{Result, bail};
 use super::outcome::{Exit, say, usage, warn};
 use crate::output::readable;
 use crate::pipeline::{Account, Lines, Pipeline, Scanned, Standing};
-use crate::tally::{Period, Traffic};
+use crate::tally::{Context, Period, Selection, Traffic};
 
 /// A message about many files names this many.
 const NAMED_FILES: usize = 10;
@@ -21,6 +21,8 @@ pub struct Review {
     /// Shown unless `--quiet`.
     pub notes: Vec<String>,
     pub is_incomplete: bool,
+    /// What was done with the lines, for the summary.
+    pub outcome: Option<String>,
     started: Instant,
     is_quiet: bool,
 }
@@ -28,7 +30,7 @@ pub struct Review {
 impl Review {
     pub fn new(scanned: Scanned, started: Instant, is_quiet: bool) -> Self {
         let (warnings, notes) = Default::default();
-        Self { scanned, warnings, notes, is_incomplete: false, started, is_quiet }
+        Self { scanned, warnings, notes, is_incomplete: false, outcome: None, started, is_quiet }
     }
 
     pub fn traffic(&self) -> &Traffic {
@@ -98,10 +100,10 @@ impl Review {
     }
 
     /// Explains an empty answer, so that a slip is not taken for a quiet site.
-    pub fn check_selection(&mut self, pipeline: &Pipeline) -> Result<()> {
-        let (catalog, zone) = (&pipeline.context.catalog, &pipeline.context.zone);
+    pub fn check_selection(&mut self, context: &Context, selection: &Selection) -> Result<()> {
+        let (catalog, zone) = (&context.catalog, &context.zone);
         // Only now is it known whether a name that the catalog lacks is a stranger's in these logs.
-        for name in pipeline.selection.crawler_names().filter(|name| !catalog.has_met(name)) {
+        for name in selection.crawler_names().filter(|name| !catalog.has_met(name)) {
             let unknown = format!("no crawler is called '{name}', in the catalog or in these logs");
             match catalog.nearest(name) {
                 Some(nearest) => {
@@ -147,6 +149,7 @@ impl Review {
         if !self.is_quiet {
             if std::io::stderr().is_terminal() {
                 say("done", self.summary());
+                self.outcome.iter().for_each(|outcome| say("done", outcome));
             }
             self.notes.iter().for_each(|note| say("note", note));
         }
@@ -155,6 +158,11 @@ impl Review {
     }
 
     fn summary(&self) -> String {
+        if self.scanned.accounts.is_empty() {
+            let (requests, time) =
+                (readable::count(self.traffic().requests), self.started.elapsed());
+            return format!("{requests} requests of the history in {:.2} s", time.as_secs_f64());
+        }
         let lines = self.lines();
         let [read, counted, skipped, unreadable] =
             [lines.read(), lines.counted, lines.skipped, lines.unreadable].map(readable::count);

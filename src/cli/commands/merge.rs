@@ -1,15 +1,46 @@
-//! `merge`.
+//! `merge`: adds histories to another.
 
-use anyhow::{Result, bail};
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Result;
 use clap::Args;
 
-use crate::cli::outcome::Exit;
+use crate::cli::options::history::HistoryOptions;
+use crate::cli::outcome::{Exit, say};
+use crate::history::{self, Merged};
+use crate::output::readable;
 
+const EXAMPLES: &str = "\
+The order does not matter, and a log that several histories hold counts once. Merging a history
+again adds only what it has gained.
+
+Examples:
+  crawlstat merge web1.db web2.db --db all.db";
+
+/// Add the histories of other machines to the one in --db
 #[derive(Args)]
-pub struct Merge {}
+#[command(after_help = EXAMPLES)]
+pub struct Merge {
+    /// The histories to add, which are left as they are
+    #[arg(value_name = "DB", required = true)]
+    sources: Vec<PathBuf>,
+
+    /// Print no summary
+    #[arg(long, short)]
+    quiet: bool,
+
+    #[command(flatten)]
+    history: HistoryOptions,
+}
 
 impl Merge {
     pub fn run(self) -> Result<Exit> {
-        bail!("`merge` is not written yet")
+        let Merged { added, known } = history::merge(&self.history.open()?, &self.sources)?;
+        if !self.quiet && std::io::stderr().is_terminal() {
+            let [added, known] = [added, known].map(readable::count);
+            say("done", format_args!("{added} logs were new or had grown, {known} were known"));
+        }
+        Ok(Exit::Done)
     }
 }

@@ -15,6 +15,10 @@ pub struct CatalogOptions {
 }
 
 impl CatalogOptions {
+    pub fn files(&self) -> &[PathBuf] {
+        &self.catalog
+    }
+
     pub fn load(&self) -> Result<Catalog> {
         Catalog::load(&self.catalog)
     }

@@ -26,15 +26,15 @@ pub struct ReadOptions {
 
     /// A format's name, or the server's log_format or LogFormat line [default: recognised per file]
     #[arg(long, value_name = "NAME|TEMPLATE")]
-    log_format: Option<String>,
+    pub log_format: Option<String>,
 
     /// Take a field from this JSON key or CSV column, such as user_agent=ua; repeatable
     #[arg(long, value_name = "NAME=KEY")]
-    field: Vec<String>,
+    pub field: Vec<String>,
 
     /// The time zone of logged times that have none [default: UTC]
     #[arg(long, value_name = "ZONE", value_parser = parse_zone, allow_hyphen_values = true)]
-    log_timezone: Option<TimeZone>,
+    pub log_timezone: Option<TimeZone>,
 
     /// Take the client from X-Forwarded-For behind these proxies: networks, private, cloudflare,
     /// fastly or cloudfront; repeatable

@@ -38,9 +38,17 @@ impl RobotsOptions {
         !self.robots.is_empty()
     }
 
+    /// Each with its host, if it has one.
+    pub fn files(&self) -> Result<Vec<(Option<String>, &Path)>> {
+        self.robots.iter().map(|argument| split(argument)).collect()
+    }
+
+    pub fn disables_duplex(&self) -> bool {
+        matches!(self.duplex.duplex, DuplexName::Disabled)
+    }
+
     pub fn load(&self) -> Result<Option<Sites>> {
-        let files =
-            self.robots.iter().map(|argument| split(argument)).collect::<Result<Vec<_>>>()?;
+        let files = self.files()?;
         let mut sites = Sites::new(self.duplex.duplex());
         for (position, (host, path)) in files.iter().enumerate() {
             if files[..position].iter().any(|(earlier, _)| earlier == host) {

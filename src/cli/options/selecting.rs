@@ -5,7 +5,7 @@ use clap::Args;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::time::{parse_moment, parse_zone};
+use super::time::{is_relative, parse_moment, parse_zone};
 use crate::cli::outcome::usage;
 use crate::tally::{Condition, Features, Selection};
 
@@ -42,6 +42,11 @@ impl SelectOptions {
     pub fn features(&self, features: Features) -> Features {
         let selects_verdict = self.conditions.iter().any(|condition| condition.name() == "verdict");
         Features { zone: self.timezone.is_some(), selects_verdict, ..features }
+    }
+
+    /// Whether `--since` and `--until` count from the present moment.
+    pub fn relative_bounds(&self) -> [bool; 2] {
+        [&self.since, &self.until].map(|text| text.as_deref().is_some_and(is_relative))
     }
 
     pub fn selection(&self, features: Features) -> Result<Selection> {

@@ -54,6 +54,11 @@ pub fn parse_moment(text: &str, now: &ZonedDateTime) -> Result<i64> {
     Ok(moment.as_second())
 }
 
+pub fn is_relative(text: &str) -> bool {
+    let text = text.trim().to_lowercase();
+    text == "now" || time_of_day(&text).is_none() && text.parse::<Span>().is_ok()
+}
+
 fn time_of_day(text: &str) -> Option<Time> {
     ["%H:%M", "%H:%M:%S"].iter().find_map(|format| Time::strptime(format, text).ok())
 }

@@ -52,6 +52,14 @@ impl VerifyOptions {
         self.verify || self.verify_with.is_some()
     }
 
+    /// The flags that narrow or widen what `--verify` checks.
+    pub fn methods(&self) -> Vec<String> {
+        let method = self.verify_with.and_then(|method| method.to_possible_value());
+        let method = method.map(|method| format!("--verify-with {}", method.get_name()));
+        let asns = (self.is_on() && self.has_asns()).then(|| "--asn-db".to_owned());
+        method.into_iter().chain(asns).collect()
+    }
+
     pub fn has_asns(&self) -> bool {
         self.asn_db.is_some()
     }

@@ -1,0 +1,230 @@
+//! The sink of an ingest: one thread's counts for each log and day, packed whenever they pile up.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use anyhow::Result;
+use hashbrown::HashMap;
+
+use super::addresses::{Addresses, EXACT_ADDRESSES};
+use super::sheet::{MOST_TOPS, Page, Series, Sheet, Tops, Traits};
+use super::{DAY, QUARTER};
+use crate::crawler::{Catalog, CrawlerId};
+use crate::input::Log;
+use crate::pipeline::Sink;
+use crate::tally::{self, Distinct, Hit, Sum};
+
+/// Clients choose what they send as the host. Beyond this many in a log's day, it is `(other)`.
+pub const MOST_HOSTS: usize = 10_000;
+const OTHER_HOST: &[u8] = b"(other)";
+/// The longest name in DNS.
+const LONGEST_HOST: usize = 253;
+/// A longer path is never among the tops.
+const LONGEST_PATH: usize = 512;
+/// When a crawler has this many paths or networks, the busiest quarter of them stay.
+const TOPS_IN_HAND: usize = 1024;
+/// The drafts are packed once they hold this many sums, tops and addresses.
+const MOST_ITEMS: usize = 200_000;
+/// What a crawler's page weighs before anything is on it, in those items.
+const PAGE_WEIGHT: usize = 12;
+
+/// What one thread has counted of one log's day. Several may add up to its sheet.
+pub struct Leaf {
+    /// The log's position among those that were read.
+    pub log: usize,
+    pub day: i64,
+    pub sheet: Vec<u8>,
+    pub addresses: Vec<u8>,
+    pub has_lost_hosts: bool,
+}
+
+pub struct Collector<'a> {
+    catalog: &'a Catalog,
+    /// By where their names lie in memory, which is how a hit tells its log.
+    logs: &'a HashMap<usize, usize>,
+    drafts: Vec<Draft>,
+    positions: HashMap<(usize, i64), usize>,
+    /// The draft of the last hit, which is nearly always that of the next.
+    current: usize,
+    items: usize,
+    leaves: Vec<Leaf>,
+}
+
+#[derive(Default)]
+struct Draft {
+    file: usize,
+    day: i64,
+    /// As logged.
+    hosts: HashMap<Box<[u8]>, u16>,
+    has_lost_hosts: bool,
+    pages: HashMap<CrawlerId, DraftPage>,
+}
+
+#[derive(Default)]
+struct DraftPage {
+    /// By traits, host and quarter hour, from the highest bits down.
+    sums: HashMap<u64, Sum>,
+    page: Page,
+    addresses: Distinct,
+}
+
+/// The table that [`Collector::new`] needs.
+pub fn index(logs: &[Log]) -> HashMap<usize, usize> {
+    logs.iter().map(|log| log.name.as_ptr().addr()).zip(0..).collect()
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(catalog: &'a Catalog, logs: &'a HashMap<usize, usize>) -> Self {
+        let (drafts, positions, leaves) = Default::default();
+        Self { catalog, logs, drafts, positions, current: 0, items: 0, leaves }
+    }
+
+    pub fn into_leaves(mut self) -> Vec<Leaf> {
+        self.pack();
+        self.leaves
+    }
+
+    #[cold]
+    fn turn_to(&mut self, file: usize, time: i64) {
+        let day = time - time % DAY;
+        self.current = *self.positions.entry((file, day)).or_insert_with(|| {
+            self.drafts.push(Draft { file, day, ..Draft::default() });
+            self.drafts.len() - 1
+        });
+    }
+
+    #[cold]
+    fn pack(&mut self) {
+        let leaf = |draft: Draft| draft.into_leaf(self.catalog, self.logs);
+        self.leaves.extend(self.drafts.drain(..).map(leaf));
+        self.positions.clear();
+        self.items = 0;
+    }
+}
+
+impl Sink for Collector<'_> {
+    fn uses_address(&self) -> bool {
+        true
+    }
+
+    #[inline]
+    fn add(&mut self, hit: &Hit) {
+        let (file, time) = (hit.file.as_ptr().addr(), hit.request.time);
+        let is_it = |it: &Draft| it.file == file && (it.day..it.day + DAY).contains(&time);
+        if !self.drafts.get(self.current).is_some_and(is_it) {
+            self.turn_to(file, time);
+        }
+        self.items = self.items.wrapping_add_signed(self.drafts[self.current].add(hit));
+    }
+
+    fn end_block(&mut self) -> Result<()> {
+        if self.items > MOST_ITEMS {
+            self.pack();
+        }
+        Ok(())
+    }
+}
+
+impl Draft {
+    /// Says by how many items it has grown.
+    #[inline]
+    fn add(&mut self, hit: &Hit) -> isize {
+        let request = hit.request;
+        let quarter = (request.time - self.day) as u64 / QUARTER as u64;
+        let host = u64::from(self.host(request.host));
+        let key = u64::from(Traits::of(hit).0) << 32 | host << 16 | quarter;
+        let page = self.pages.entry(hit.identity.crawler).or_default();
+        let before = page.items();
+        page.sums.entry(key).or_insert(Sum::NOTHING).merge(&Sum::of(request));
+        page.page.minutes.count(request.time);
+        if hit.identity.crawler != CrawlerId::NONE {
+            page.note_path_and_client(hit);
+        }
+        page.items() as isize - before as isize
+    }
+
+    /// Zero for none, one for `(other)`, and the rest in order of arrival.
+    #[inline]
+    fn host(&mut self, host: &[u8]) -> u16 {
+        if host.is_empty() {
+            return 0;
+        }
+        self.hosts.get(host).copied().unwrap_or_else(|| {
+            if self.hosts.len() == MOST_HOSTS || host.len() > LONGEST_HOST {
+                self.has_lost_hosts = true;
+                return 1;
+            }
+            let number = self.hosts.len() as u16 + 2;
+            self.hosts.insert(host.into(), number);
+            number
+        })
+    }
+
+    fn into_leaf(self, catalog: &Catalog, logs: &HashMap<usize, usize>) -> Leaf {
+        let mut hosts: Vec<Arc<[u8]>> = vec![Arc::default(); self.hosts.len() + 2];
+        hosts[1] = OTHER_HOST.into();
+        for (host, number) in self.hosts {
+            hosts[usize::from(number)] = host.to_ascii_lowercase().into();
+        }
+        let (mut sheet, mut all_addresses) = (Sheet::default(), Addresses::default());
+        for (crawler, DraftPage { sums, mut page, addresses }) in self.pages {
+            let mut sums = Vec::from_iter(sums);
+            sums.sort_unstable_by_key(|&(key, _)| key);
+            let series = sums.chunk_by(|a, b| a.0 >> 16 == b.0 >> 16).map(|run| Series {
+                host: Arc::clone(&hosts[usize::from((run[0].0 >> 16) as u16)]),
+                traits: Traits((run[0].0 >> 32) as u32),
+                sums: run.iter().map(|&(_, sum)| sum).collect(),
+            });
+            page.series = series.collect();
+            let name = &catalog.get(crawler).name;
+            sheet.0.insert(name.clone(), page);
+            all_addresses.0.insert(name.clone(), addresses);
+        }
+        sheet.settle(QUARTER);
+        sheet.trim_to(2 * MOST_TOPS);
+        Leaf {
+            log: logs[&self.file],
+            day: self.day,
+            sheet: sheet.pack(self.day),
+            addresses: all_addresses.pack(),
+            has_lost_hosts: self.has_lost_hosts,
+        }
+    }
+}
+
+impl DraftPage {
+    #[inline]
+    fn items(&self) -> usize {
+        let Page { paths, networks, .. } = &self.page;
+        let weight = if self.sums.is_empty() { 0 } else { PAGE_WEIGHT };
+        weight + self.sums.len() + paths.len() + networks.len() + self.addresses.memory() / 64
+    }
+
+    #[inline]
+    fn note_path_and_client(&mut self, hit: &Hit) {
+        let path = tally::path(hit.request.url);
+        if path.len() <= LONGEST_PATH {
+            count(&mut self.page.paths, path);
+        }
+        // What a person's own device fetches comes from that person's address.
+        if hit.identity.on_device {
+            return;
+        }
+        match hit.ip.map(|ip| tally::network(ip).network()) {
+            Some(IpAddr::V4(first)) => count(&mut self.page.networks, &first.octets()),
+            Some(IpAddr::V6(first)) => count(&mut self.page.networks, &first.octets()),
+            None => count(&mut self.page.networks, &[]),
+        }
+        if !hit.client.is_empty() {
+            self.addresses.insert(hit.address_fingerprint(), EXACT_ADDRESSES);
+        }
+    }
+}
+
+#[inline]
+fn count(tops: &mut Tops, key: &[u8]) {
+    tops.add(key, 1, 0);
+    if tops.len() > TOPS_IN_HAND {
+        tops.trim(TOPS_IN_HAND / 4);
+    }
+}

@@ -1,0 +1,278 @@
+//! Adds to a history what it lacks of some logs.
+//!
+//! Files are taken in batches, each in a transaction of its own. Stamps and surveys only spare
+//! work: a log that is read whole is counted once all the same, because it has to pass `offer`.
+
+mod reading;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use anyhow::Result;
+use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
+use rusqlite::Connection;
+
+use super::addresses::Addresses;
+use super::collector::{self, Collector, Leaf, MOST_HOSTS};
+use super::options::{Options, check_agreement};
+use super::register::Register;
+use super::source::{Source, Survey, trace_start};
+use super::trace::Trace;
+use super::update::Update;
+use super::{Writer, crawlers};
+use crate::crawler::Catalog;
+use crate::input::Log;
+use crate::pipeline::{Account, Clients, Lines, Observer, Pipeline, Scanned, Standing};
+use crate::tally::Traffic;
+use reading::{Counted, Reading};
+
+/// A batch ends at this many files, or at this many bytes on disk once every thread has a file.
+const BATCH_FILES: usize = 1000;
+const BATCH_BYTES: u64 = 4 << 30;
+const UNSTEADY: &str = "it was rewritten while it was being read; the next run takes it";
+
+pub struct Ingest<'a> {
+    /// It must select everything.
+    pub pipeline: &'a Pipeline,
+    pub observer: &'a dyn Observer,
+    pub options: &'a Options,
+    /// The catalog without the user's files, if there are any.
+    pub built_in: Option<&'a Catalog>,
+}
+
+/// What an ingest has done, besides its accounts.
+#[derive(Default)]
+pub struct Ingested {
+    /// How many more requests the history has.
+    pub requests: u64,
+    /// Whether an unfinished last line was left for the next run.
+    pub has_leftover: bool,
+    pub warnings: BTreeSet<String>,
+}
+
+/// What lasts from one batch to the next.
+struct Run<'a> {
+    /// Each with whether this is the second try.
+    waiting: VecDeque<(&'a Log, bool)>,
+    /// With the version of the file that it mirrors.
+    register: Option<(i64, Register)>,
+    /// The files met so far, by the digests of their logs.
+    at_hand: HashMap<u64, &'a Log>,
+    scanned: Scanned,
+    ingested: Ingested,
+}
+
+impl Ingest<'_> {
+    /// The accounts are of the lines that were new.
+    pub fn run(&self, writer: &Writer, logs: &[Log]) -> Result<(Ingested, Scanned)> {
+        let traffic = Traffic::new(self.pipeline.selection.window.clone());
+        let mut run = Run {
+            waiting: logs.iter().map(|log| (log, false)).collect(),
+            register: None,
+            at_hand: HashMap::new(),
+            scanned: Scanned { accounts: Vec::new(), traffic, clients: Clients::default() },
+            ingested: Ingested::default(),
+        };
+        while !run.waiting.is_empty() {
+            writer.write(|transaction| {
+                if !writer.may_mix {
+                    check_agreement(&transaction, "this run", [self.options])?;
+                }
+                self.take_batch(&transaction, &mut run)?;
+                if run.scanned.accounts.iter().any(Account::is_understood) {
+                    return Ok(transaction.commit()?);
+                }
+                run.register = None;
+                Ok(())
+            })?;
+        }
+        Ok((run.ingested, run.scanned))
+    }
+
+    fn take_batch<'a>(&self, db: &Connection, run: &mut Run<'a>) -> Result<()> {
+        let options = self.options.record(db)?;
+        let changed = self.changed_files(db, run)?;
+        if changed.is_empty() {
+            return Ok(());
+        }
+        // Another run may have had its turn since the last batch.
+        let version = db.pragma_query_value(None, "data_version", |row| row.get(0))?;
+        let mut register = match run.register.take() {
+            Some((known, register)) if known == version => register,
+            _ => Register::load(db)?,
+        };
+        let before = register.requests();
+        let readings = self.plan(db, changed, &register, run)?;
+        let counted = self.read(db, readings, &register, run)?;
+        let mut update = Update::new(db, &mut register);
+        self.store(counted, options, &mut update, run)?;
+        update.finish()?;
+        run.ingested.requests += register.requests().saturating_sub(before);
+        run.register = Some((version, register));
+        Ok(())
+    }
+
+    fn changed_files<'a>(
+        &self,
+        db: &Connection,
+        run: &mut Run<'a>,
+    ) -> Result<Vec<(Source<'a>, bool)>> {
+        let (mut changed, mut bytes) = (Vec::new(), 0);
+        while changed.len() < BATCH_FILES
+            && (bytes < BATCH_BYTES || changed.len() < rayon::current_num_threads())
+            && let Some((log, is_retry)) = run.waiting.pop_front()
+        {
+            let source = Source::new(log);
+            match source.stamp(self.options).map(|stamp| stamp.recall(db)).transpose()?.flatten() {
+                Some(digest) => self.pass_over(log, digest, run),
+                None => {
+                    bytes += log.size.unwrap_or(0);
+                    changed.push((source, is_retry));
+                }
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Accounts for a file that has nothing new. Without a digest, it is no access log.
+    fn pass_over<'a>(&self, log: &'a Log, digest: Option<u64>, run: &mut Run<'a>) {
+        self.observer.advance(log.size.unwrap_or(0));
+        run.at_hand.extend(digest.map(|digest| (digest, log)));
+        let standing = if digest.is_some() { Standing::Read } else { Standing::Stranger };
+        run.scanned.accounts.push(unread(log, standing));
+    }
+
+    fn plan<'a>(
+        &self,
+        db: &Connection,
+        changed: Vec<(Source<'a>, bool)>,
+        register: &Register,
+        run: &mut Run<'a>,
+    ) -> Result<Vec<Reading<'a>>> {
+        let surveys: Vec<_> = changed.par_iter().map(|(it, _)| it.survey(register)).collect();
+        let (mut readings, mut continued) = (Vec::new(), HashSet::new());
+        for ((source, is_retry), survey) in changed.into_iter().zip(surveys) {
+            let base = match survey {
+                Survey::Known(digest) => {
+                    self.remember(db, &source, Some(digest))?;
+                    self.pass_over(source.log, Some(digest), run);
+                    continue;
+                }
+                // Of two files that go on from one log, the second may go another way.
+                Survey::Grown(id) if !is_retry && continued.insert(id) => Some(id),
+                _ => None,
+            };
+            readings.push(Reading::new(source, base, is_retry, register));
+        }
+        Ok(readings)
+    }
+
+    /// Runs the pipeline, and settles the accounts. Returns what is fit to be stored.
+    fn read<'a>(
+        &self,
+        db: &Connection,
+        readings: Vec<Reading<'a>>,
+        register: &Register,
+        run: &mut Run<'a>,
+    ) -> Result<Vec<Counted<'a>>> {
+        let logs: Vec<Log> = readings.iter().map(|reading| reading.excerpt(register)).collect();
+        let (catalog, index) = (&self.pipeline.context.catalog, collector::index(&logs));
+        let (collectors, scanned) =
+            self.pipeline.run(&logs, self.observer, || Collector::new(catalog, &index))?;
+        run.scanned.clients.merge(scanned.clients);
+        for (crawler, _) in scanned.traffic.crawlers() {
+            crawlers::describe(db, catalog.get(crawler), self.built_in)?;
+        }
+        let mut leaves: Vec<Vec<Leaf>> = logs.iter().map(|_| Vec::new()).collect();
+        let packed: Vec<Leaf> =
+            collectors.into_par_iter().flat_map(Collector::into_leaves).collect();
+        packed.into_iter().for_each(|leaf| leaves[leaf.log].push(leaf));
+
+        let mut counted = Vec::new();
+        for ((reading, mut account), leaves) in
+            readings.into_iter().zip(scanned.accounts).zip(leaves)
+        {
+            let log = reading.source.log;
+            account.log.excerpt = None;
+            match reading.review(&mut account, register) {
+                _ if account.standing == Standing::Stranger => {
+                    self.remember(db, &reading.source, None)?
+                }
+                _ if !account.is_understood() => {}
+                Some(trace) => counted.push(Counted::new(reading, trace, leaves)),
+                None if reading.is_retry => {
+                    account = unread(log, Standing::Refused(UNSTEADY.into()))
+                }
+                None => {
+                    run.waiting.push_back((log, true));
+                    continue;
+                }
+            }
+            run.scanned.accounts.push(account);
+        }
+        Ok(counted)
+    }
+
+    fn store<'a>(
+        &self,
+        mut counted: Vec<Counted<'a>>,
+        options: i64,
+        update: &mut Update,
+        run: &mut Run<'a>,
+    ) -> Result<()> {
+        // Logs must grow before a longer version can take their place.
+        counted.sort_by_key(|counted| (counted.reading.base.is_none(), counted.trace.is_damaged));
+        counted.iter_mut().try_for_each(|counted| counted.fetch_earlier(update))?;
+        let register = &*update.register;
+        let logs = counted.par_iter().map(|counted| counted.assemble(register, options));
+        let logs = logs.collect::<Result<Vec<_>>>()?;
+        let files = counted.iter().filter(|counted| counted.reading.source.is_file());
+        run.at_hand.extend(files.map(|it| (it.trace.digest, it.reading.source.log)));
+        let witness = |shorter: &Trace, longer: &Trace| {
+            let start = trace_start(run.at_hand.get(&longer.digest)?, shorter.length)?;
+            (start.marks == shorter.marks).then_some(start.digest == shorter.digest)
+        };
+
+        let mut addresses: BTreeMap<i64, Vec<&[u8]>> = BTreeMap::new();
+        for (counted, (entry, sheets)) in counted.iter().zip(logs) {
+            let Reading { source, base, .. } = &counted.reading;
+            let is_stored = match base {
+                Some(id) if update.register.entries[id].trace.length == entry.trace.length => false,
+                Some(_) => update.store(*base, entry, &sheets).map(|()| true)?,
+                None => entry.requests > 0 && update.offer(entry, &sheets, &witness)?,
+            };
+            for leaf in counted.leaves.iter().filter(|_| is_stored) {
+                addresses.entry(leaf.day).or_default().push(&leaf.addresses);
+                run.ingested.warnings.extend(leaf.has_lost_hosts.then(|| lost_hosts(source.log)));
+            }
+            run.ingested.has_leftover |= counted.has_leftover();
+            if !counted.has_leftover() && !counted.trace.is_damaged {
+                self.remember(update.db, source, Some(counted.trace.digest))?;
+            }
+        }
+        for (day, packed) in addresses {
+            let mut all = Addresses::default();
+            packed.into_iter().try_for_each(|it| Addresses::unpack(it).map(|it| all.merge(it)))?;
+            update.add_addresses(day, all)?;
+        }
+        Ok(())
+    }
+
+    fn remember(&self, db: &Connection, source: &Source, digest: Option<u64>) -> Result<()> {
+        let stamp = source.stamp(self.options).filter(|_| source.has_held_still());
+        stamp.map_or(Ok(()), |stamp| stamp.remember(db, digest))
+    }
+}
+
+fn unread(log: &Log, standing: Standing) -> Account {
+    let (format, first_unreadable, damage) = (None, None, None);
+    let (log, lines) = (log.clone(), Lines::default());
+    Account { log, standing, format, lines, first_unreadable, damage, bytes: 0 }
+}
+
+fn lost_hosts(log: &Log) -> String {
+    format!(
+        "{}: hosts that are too long for DNS, or beyond {MOST_HOSTS} in a day, are kept as (other)",
+        log.name
+    )
+}

@@ -1,0 +1,184 @@
+//! Packs columns of numbers and texts into about as many bits as they have information.
+//!
+//! A number is a symbol, which is the number itself if it is small and else tells its length, and
+//! the bits below its highest. Zstandard does well on a column's symbols; the bits are noise anyway.
+
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result, ensure};
+
+/// Numbers of up to this many bits are their own symbols.
+const DIRECT_BITS: u32 = 5;
+const DIRECT: u32 = 1 << DIRECT_BITS;
+/// A shorter run of bytes does not pay for a code table of its own.
+const OWN_TABLE: usize = 200;
+const MAX_UNPACKED: u64 = 1 << 30;
+
+pub const DAMAGED: &str = "its packed counts are damaged";
+
+#[derive(Default)]
+pub struct Packer {
+    bytes: Vec<u8>,
+    /// Where one kind of bytes gives way to another.
+    seams: Vec<usize>,
+}
+
+impl Packer {
+    pub fn number(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.bytes.push(number as u8 | 0x80);
+            number >>= 7;
+        }
+        self.bytes.push(number as u8);
+    }
+
+    pub fn column(&mut self, numbers: impl IntoIterator<Item = u64>) {
+        let (mut symbols, mut noise) = (Vec::new(), Vec::new());
+        let (mut pending, mut pending_bits) = (0_u128, 0);
+        for number in numbers {
+            if number < DIRECT.into() {
+                symbols.push(number as u8);
+                continue;
+            }
+            let bits = number.ilog2();
+            symbols.push((DIRECT + bits - DIRECT_BITS) as u8);
+            pending |= u128::from(number ^ 1 << bits) << pending_bits;
+            pending_bits += bits;
+            if pending_bits >= 64 {
+                noise.extend_from_slice(&(pending as u64).to_le_bytes());
+                (pending, pending_bits) = (pending >> 64, pending_bits - 64);
+            }
+        }
+        noise.extend_from_slice(&pending.to_le_bytes()[..pending_bits.div_ceil(8) as usize]);
+        self.run(&symbols);
+        self.run(&noise);
+    }
+
+    pub fn texts<'a>(&mut self, texts: impl IntoIterator<Item = &'a [u8]>) {
+        let texts: Vec<_> = texts.into_iter().collect();
+        self.column(texts.iter().map(|text| text.len() as u64));
+        self.run(&texts.concat());
+    }
+
+    fn run(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        if bytes.len() >= OWN_TABLE {
+            self.seams.extend([start, self.bytes.len()]);
+        }
+    }
+
+    pub fn finish(self) -> Vec<u8> {
+        self.compress().expect("memory takes every write")
+    }
+
+    fn compress(&self) -> std::io::Result<Vec<u8>> {
+        let mut encoder = zstd::Encoder::new(Vec::new(), 1)?;
+        encoder.include_checksum(true)?;
+        encoder.set_pledged_src_size(Some(self.bytes.len() as u64))?;
+        let mut start = 0;
+        for &seam in &self.seams {
+            if seam - start >= OWN_TABLE && seam < self.bytes.len() {
+                encoder.write_all(&self.bytes[start..seam])?;
+                encoder.flush()?;
+                start = seam;
+            }
+        }
+        encoder.write_all(&self.bytes[start..])?;
+        encoder.finish()
+    }
+}
+
+/// The bytes for an [`Unpacker`].
+pub fn expand(packed: &[u8]) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(packed.len() * 3);
+    let decoder = zstd::Decoder::with_buffer(packed)?;
+    decoder.take(MAX_UNPACKED).read_to_end(&mut bytes).ok().context(DAMAGED)?;
+    Ok(bytes)
+}
+
+pub struct Unpacker<'a>(pub &'a [u8]);
+
+impl<'a> Unpacker<'a> {
+    pub fn number(&mut self) -> Result<u64> {
+        let last = self.0.iter().take(10).position(|&byte| byte < 0x80).context(DAMAGED)?;
+        let digits = self.take(last as u64 + 1)?.iter().rev();
+        Ok(digits.fold(0, |number, &byte| number << 7 | u64::from(byte & 0x7f)))
+    }
+
+    pub fn column(&mut self) -> Result<Vec<u64>> {
+        let (symbols, noise) = (self.run()?, self.run()?);
+        let highest = symbols.iter().max().map_or(0, |&symbol| u32::from(symbol));
+        ensure!(highest < DIRECT + 64 - DIRECT_BITS, DAMAGED);
+        let padded = [noise, &[0; 16]].concat();
+        let mut position = 0;
+        let numbers = symbols.iter().map(|&symbol| {
+            let Some(excess) = u32::from(symbol).checked_sub(DIRECT) else { return symbol.into() };
+            let bits = excess + DIRECT_BITS;
+            let window = padded.get(position / 8..).and_then(<[u8]>::first_chunk);
+            let window = window.map_or(0, |&bytes| u128::from_le_bytes(bytes)) >> (position % 8);
+            position += bits as usize;
+            1 << bits | window as u64 & ((1 << bits) - 1)
+        });
+        let numbers = numbers.collect();
+        ensure!(position.div_ceil(8) == noise.len(), DAMAGED);
+        Ok(numbers)
+    }
+
+    /// A column that must have this many numbers, none of them above `most`.
+    pub fn column_of(&mut self, length: usize, most: u64) -> Result<Vec<u64>> {
+        let numbers = self.column()?;
+        ensure!(numbers.len() == length && numbers.iter().all(|&it| it <= most), DAMAGED);
+        Ok(numbers)
+    }
+
+    /// A column that says how many of some items each of `owners` has, and their total.
+    pub fn sizes(&mut self, owners: usize) -> Result<(Vec<usize>, usize)> {
+        let sizes = self.column_of(owners, MAX_UNPACKED)?;
+        let total = usize::try_from(sizes.iter().sum::<u64>())?;
+        Ok((sizes.into_iter().map(|size| size as usize).collect(), total))
+    }
+
+    pub fn texts(&mut self) -> Result<Vec<&'a [u8]>> {
+        let (lengths, mut all) = (self.column()?, Self(self.run()?));
+        lengths.into_iter().map(|length| all.take(length)).collect()
+    }
+
+    pub fn names(&mut self) -> Result<Vec<&'a str>> {
+        self.texts()?.into_iter().map(|name| str::from_utf8(name).ok().context(DAMAGED)).collect()
+    }
+
+    fn run(&mut self) -> Result<&'a [u8]> {
+        let length = self.number()?;
+        self.take(length)
+    }
+
+    fn take(&mut self, length: u64) -> Result<&'a [u8]> {
+        usize::try_from(length).ok().and_then(|it| self.0.split_off(..it)).context(DAMAGED)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_of_every_length_come_back() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let edges = (0..64).flat_map(|bits| [(1 << bits) - 1, 1 << bits]).chain([u64::MAX]);
+        let numbers: Vec<u64> =
+            edges.chain((0..3000).map(|_| rng.u64(..) >> rng.u8(..64))).collect();
+        let texts = [&b""[..], b"\xff", &[b'a'; 300]];
+        let mut packer = Packer::default();
+        packer.column(numbers.iter().copied());
+        packer.number(u64::MAX);
+        packer.texts(texts);
+
+        let bytes = expand(&packer.finish()).unwrap();
+        let mut unpacker = Unpacker(&bytes);
+        assert_eq!(unpacker.column().unwrap(), numbers);
+        assert_eq!(unpacker.number().unwrap(), u64::MAX);
+        assert_eq!(unpacker.texts().unwrap(), texts);
+    }
+}

@@ -1,0 +1,138 @@
+//! The file: opening it, its format version, and transactions that leave it whole or untouched.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Error, Result, anyhow, ensure};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+
+/// "crwl", where SQLite keeps the mark of the program that owns a file.
+const APPLICATION_ID: i32 = 0x6372_776c;
+const FORMAT_VERSION: i32 = 1;
+/// Packed sheets are a few pages long, and small pages leave less of the last one empty.
+const PAGE_SIZE: i32 = 1024;
+/// A reader is held up only while a writer commits.
+const READER_PATIENCE: Duration = Duration::from_secs(120);
+const NOT_OURS: &str = "it is not a crawlstat history";
+
+/// A history as it was at one moment, whatever is written to it meanwhile.
+pub struct History {
+    pub(super) db: Connection,
+    pub(super) path: PathBuf,
+}
+
+pub struct Writer {
+    db: Connection,
+    pub(super) path: PathBuf,
+    /// Whether options may differ from those that the history was made with.
+    pub(super) may_mix: bool,
+    is_new: bool,
+}
+
+impl History {
+    pub fn open(path: &Path) -> Result<Self> {
+        let open = || {
+            ensure!(path.try_exists()?, "there is no such file; `crawlstat ingest` makes one");
+            // Undoing what a killed run left needs leave to write, where the file gives it.
+            let db = connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE, READER_PATIENCE)?;
+            db.execute_batch("PRAGMA query_only = ON; BEGIN")?;
+            ensure!(is_laid_out(&db)?, "nothing has been ingested into it yet");
+            Ok(Self { db, path: path.to_owned() })
+        };
+        open().map_err(|error| explain(error, "read", path))
+    }
+
+    pub(super) fn explain(&self, error: Error) -> Error {
+        explain(error, "read", &self.path)
+    }
+}
+
+impl Writer {
+    /// `patience` is how long to wait for another writer.
+    pub fn open(path: &Path, patience: Duration, may_mix: bool) -> Result<Self> {
+        let is_new = !path.exists();
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE;
+        let open = || {
+            let db = connect(path, flags, patience)?;
+            db.pragma_update(None, "page_size", PAGE_SIZE)?;
+            Ok(Self { db, path: path.to_owned(), may_mix, is_new })
+        };
+        open().map_err(|error| explain(error, "write", path))
+    }
+
+    /// Runs `change` with all other writers shut out. Nothing stays unless it commits.
+    pub(super) fn write<T>(&self, change: impl FnOnce(Transaction) -> Result<T>) -> Result<T> {
+        let write = || {
+            let transaction = Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?;
+            if !is_laid_out(&transaction)? {
+                transaction.execute_batch(include_str!("schema.sql"))?;
+                transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
+                transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
+            }
+            change(transaction)
+        };
+        write().map_err(|error| explain(error, "write", &self.path))
+    }
+}
+
+impl Drop for Writer {
+    /// A run that stored nothing leaves no empty file behind, unless another is about to fill it.
+    fn drop(&mut self) {
+        let is_empty = || self.path.metadata().is_ok_and(|metadata| metadata.len() == 0);
+        let lock = || self.db.execute_batch("PRAGMA busy_timeout = 0; BEGIN IMMEDIATE").is_ok();
+        if self.is_new && is_empty() && lock() && is_empty() {
+            // An empty file that stays does no harm.
+            let _ = std::fs::remove_file(&self.path);
+        }
+    }
+}
+
+fn connect(path: &Path, flags: OpenFlags, patience: Duration) -> Result<Connection> {
+    ensure!(!path.is_dir(), "it is a folder; name a file, such as crawl.db");
+    // A relative name could be one of SQLite's own, such as `:memory:`.
+    let path = std::path::absolute(path)?;
+    ensure!(path.parent().is_none_or(Path::exists), "its folder does not exist");
+    let db = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    db.busy_timeout(patience)?;
+    db.set_prepared_statement_cache_capacity(64);
+    db.pragma_update(None, "trusted_schema", false)?;
+    Ok(db)
+}
+
+/// False for a file that is still empty. Fails for one that is not ours to read.
+fn is_laid_out(db: &Connection) -> Result<bool> {
+    let pragma = |name| db.pragma_query_value(None, name, |row| row.get::<_, i32>(0));
+    let (owner, version) = (pragma("application_id")?, pragma("user_version")?);
+    if owner == 0 && pragma("schema_version")? == 0 {
+        return Ok(false);
+    }
+    ensure!(owner == APPLICATION_ID, NOT_OURS);
+    ensure!(
+        version <= FORMAT_VERSION,
+        "it has format {version}, and this crawlstat reads up to {FORMAT_VERSION}: upgrade crawlstat"
+    );
+    Ok(true)
+}
+
+/// Names the file, and the remedy where there is one.
+fn explain(error: Error, verb: &str, path: &Path) -> Error {
+    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    let error = match code {
+        Some(ErrorCode::DatabaseBusy) if verb == "write" => anyhow!(
+            "another ingest, merge or long query is using it. Run again later, or raise --wait"
+        ),
+        Some(ErrorCode::DatabaseBusy) => anyhow!("an ingest or merge is writing it; try again"),
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) if verb == "write" => anyhow!(
+            "the disk is full or failing ({error}). The history is as it was before this step, \
+             and the next run completes it"
+        ),
+        Some(ErrorCode::NotADatabase) => anyhow!(NOT_OURS),
+        Some(ErrorCode::DatabaseCorrupt) => anyhow!("it is damaged, or an unfinished copy"),
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => {
+            anyhow!("permission is lacking for the file or its folder ({error})")
+        }
+        Some(_) => anyhow!("{error}"),
+        None => error,
+    };
+    error.context(format!("cannot {verb} the history {}", path.display()))
+}

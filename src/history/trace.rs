@@ -1,0 +1,213 @@
+//! Knows a log by its content: a digest of all of it, and short marks of ever longer beginnings.
+//!
+//! Where the marks fall depends only on the bytes before them. So a log that is the beginning of
+//! another has the first of its marks, wherever and in whatever steps the two were read.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::{self, Debug};
+use std::sync::{Arc, Mutex};
+
+use hashbrown::HashMap;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::input::Tap;
+
+/// This far into a log, nearly every line ends with a mark.
+const DENSE_BYTES: u64 = 16 << 10;
+const SHORTEST_GAP: u64 = 16;
+/// Further on, each mark is a sixteenth beyond the last, but no more than this.
+const LONGEST_GAP: u64 = 32 << 10;
+/// A mark waits this long for a line to end.
+const SLACK: u64 = 4 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Trace {
+    /// In decoded bytes.
+    pub length: u64,
+    pub digest: u64,
+    pub ends_line: bool,
+    /// It comes from an archive that broke off, so its last part may be garbled.
+    pub is_damaged: bool,
+    pub marks: Vec<u16>,
+    /// The digests of some of its beginnings, by length: where earlier versions of it ended.
+    pub cuts: BTreeMap<u64, u64>,
+}
+
+/// The lengths of known logs by their [`Anchor`]s. A tracer takes a digest at each that it reaches.
+pub type Ends = HashMap<Anchor, Vec<(i64, u64)>>;
+
+/// Stands for a run of marks from a log's start.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Anchor(u64);
+
+impl Anchor {
+    fn then(self, mark: u16) -> Self {
+        Self((self.0.rotate_left(23) ^ (u64::from(mark) + 1)).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+    }
+}
+
+impl Trace {
+    /// Those of all its beginnings, from the empty one to itself.
+    pub fn anchors(&self) -> impl Iterator<Item = Anchor> {
+        let later = self.marks.iter().scan(Anchor::default(), |anchor, &mark| {
+            *anchor = anchor.then(mark);
+            Some(*anchor)
+        });
+        std::iter::once(Anchor::default()).chain(later)
+    }
+
+    pub fn anchor(&self) -> Anchor {
+        self.anchors().last().unwrap_or_default()
+    }
+
+    /// Whether `longer` starts with all of this, or is the same. `None` if their marks agree, but
+    /// nothing is known of `longer` at the very byte where this ends.
+    pub fn begins(&self, longer: &Self) -> Option<bool> {
+        if self.length > longer.length || !longer.marks.starts_with(&self.marks) {
+            return Some(false);
+        }
+        let whole = (self.length == longer.length).then_some(&longer.digest);
+        whole.or(longer.cuts.get(&self.length)).map(|&digest| digest == self.digest)
+    }
+}
+
+/// Makes the trace of the bytes that a reader shows it.
+pub struct Tracer(Mutex<State>);
+
+struct State {
+    /// All but its digest.
+    trace: Trace,
+    hasher: Xxh3Default,
+    /// The next mark follows the first line end from here on.
+    threshold: u64,
+    anchor: Anchor,
+    ends: Arc<Ends>,
+    probes: BTreeSet<u64>,
+    has_leftover: bool,
+}
+
+impl Tracer {
+    pub fn new(ends: &Arc<Ends>) -> Arc<Self> {
+        let mut state = State {
+            trace: Trace::default(),
+            hasher: Xxh3Default::new(),
+            threshold: SHORTEST_GAP,
+            anchor: Anchor::default(),
+            ends: Arc::clone(ends),
+            probes: BTreeSet::new(),
+            has_leftover: false,
+        };
+        state.expect_ends();
+        Arc::new(Self(Mutex::new(state)))
+    }
+
+    pub fn trace(&self) -> Trace {
+        let state = self.0.lock().unwrap();
+        Trace { digest: state.hasher.digest(), ..state.trace.clone() }
+    }
+
+    /// Whether a known log may end further on, or `goes_on` says so of the marks so far.
+    pub fn may_be_known(&self, goes_on: impl FnOnce(&[u16]) -> bool) -> bool {
+        let state = self.0.lock().unwrap();
+        !state.probes.is_empty() || goes_on(&state.trace.marks)
+    }
+
+    pub fn has_leftover(&self) -> bool {
+        self.0.lock().unwrap().has_leftover
+    }
+}
+
+impl State {
+    /// Takes in bytes up to the next mark or probe, and says how many.
+    fn step(&mut self, bytes: &[u8]) -> usize {
+        let within = |position: u64| position.saturating_sub(self.trace.length);
+        let clamped = |position| within(position).min(bytes.len() as u64) as usize;
+        let (from, to) = (clamped(self.threshold), clamped(self.threshold + SLACK));
+        let line_end = memchr::memchr(b'\n', &bytes[from..to]).map(|at| (from + at + 1) as u64);
+        let mark = self.trace.length + line_end.unwrap_or(within(self.threshold + SLACK));
+        let step = clamped(self.probes.first().map_or(mark, |&probe| probe.min(mark)));
+
+        self.hasher.update(&bytes[..step]);
+        self.trace.length += step as u64;
+        self.trace.ends_line = bytes[step - 1] == b'\n';
+        if self.trace.length == mark {
+            self.mark();
+        }
+        if self.probes.remove(&self.trace.length) {
+            self.trace.cuts.insert(self.trace.length, self.hasher.digest());
+        }
+        step
+    }
+
+    fn mark(&mut self) {
+        let (mark, length) = (self.hasher.digest() as u16, self.trace.length);
+        self.trace.marks.push(mark);
+        self.anchor = self.anchor.then(mark);
+        let gap = if length < DENSE_BYTES { SHORTEST_GAP } else { (length / 16).min(LONGEST_GAP) };
+        self.threshold = length + gap;
+        self.expect_ends();
+    }
+
+    fn expect_ends(&mut self) {
+        let lengths = self.ends.get(&self.anchor).into_iter().flatten().map(|&(_, length)| length);
+        self.probes.extend(lengths.filter(|&length| length >= self.trace.length.max(1)));
+    }
+}
+
+impl Tap for Tracer {
+    fn see(&self, mut bytes: &[u8]) {
+        let mut state = self.0.lock().unwrap();
+        while !bytes.is_empty() {
+            bytes = &bytes[state.step(bytes)..];
+        }
+    }
+
+    fn seen(&self) -> u64 {
+        self.0.lock().unwrap().trace.length
+    }
+
+    fn leave(&self) {
+        self.0.lock().unwrap().has_leftover = true;
+    }
+}
+
+impl Debug for Tracer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Tracer").field("seen", &self.seen()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn trace(text: &[u8], step: usize, known: &[&Trace]) -> Trace {
+        let ends = known.iter().map(|trace| (trace.anchor(), vec![(0, trace.length)])).collect();
+        let tracer = Tracer::new(&Arc::new(ends));
+        text.chunks(step).for_each(|bytes| tracer.see(bytes));
+        tracer.trace()
+    }
+
+    #[test]
+    fn a_beginning_is_recognised_however_the_bytes_arrive() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for line_length in [2, 200, 20_000] {
+            let byte = |_| if rng.u32(..line_length) == 0 { b'\n' } else { rng.u8(b'a'..=b'z') };
+            let text: Vec<u8> = (0..100_000).map(byte).collect();
+            let whole = trace(&text, text.len(), &[]);
+            assert_eq!(whole.digest, xxhash_rust::xxh3::xxh3_64(&text));
+            for _ in 0..10 {
+                let mut start = text[..rng.usize(1..text.len())].to_vec();
+                let step = rng.usize(1..5000);
+                assert_eq!(trace(&text, step, &[]), whole);
+                let short = trace(&start, step, &[]);
+                assert_eq!(short.begins(&whole), None);
+                assert_eq!(short.begins(&trace(&text, step, &[&short])), Some(true));
+
+                *start.last_mut().unwrap() = b'!';
+                let other = trace(&start, step, &[]);
+                assert_eq!(other.begins(&trace(&text, step, &[&other])), Some(false));
+            }
+        }
+    }
+}
