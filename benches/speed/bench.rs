@@ -163,6 +163,12 @@ impl Series {
         self.median(|sample| Some(sample.usage.seconds))
     }
 
+    /// Whether the page cache failed to hold the log, which makes the time the disk's.
+    pub fn was_cold(&self) -> bool {
+        let size: u64 = self.logs.files.iter().flat_map(fs::metadata).map(|file| file.len()).sum();
+        self.median(|sample| sample.usage.disk_bytes).is_some_and(|read| read > size as f64 / 50.0)
+    }
+
     pub fn peak_bytes(&self) -> Option<f64> {
         self.most(|sample| sample.usage.peak_bytes)
     }

@@ -31,7 +31,7 @@ use table::Outcome;
 
 const ENVIRONMENT: &str = "\
 Environment:
-  CRAWLSTAT_BENCH_DIR  where the logs are kept, about 21 GB for all jobs [default: under target/]
+  CRAWLSTAT_BENCH_DIR  where the logs are kept, about 20 GB for all jobs [default: under target/]
   CRAWLSTAT_PYTHON     a Python that has polars and duckdb [default: python3]
 
 Peers that are not installed are left out. A missed target is reported; only a failed run or a wrong
@@ -57,11 +57,11 @@ struct Options {
     lines: u64,
 
     /// Take the median of this many runs
-    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u16).range(1..))]
     repeats: u16,
 
     /// Stop repeating a run once it has taken this many seconds in all
-    #[arg(long, value_name = "SECONDS", default_value_t = 6)]
+    #[arg(long, value_name = "SECONDS", default_value_t = 4)]
     patience: u64,
 
     /// Time this crawlstat

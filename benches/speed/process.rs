@@ -7,10 +7,12 @@ use std::time::Instant;
 pub struct Usage {
     pub succeeded: bool,
     pub seconds: f64,
-    /// Over all threads, in the program and in the kernel. Unix only, like the next.
+    /// Over all threads, in the program and in the kernel. Unix only, like those below.
     pub cpu_seconds: Option<f64>,
     /// Resident, with the pages of mapped files.
     pub peak_bytes: Option<f64>,
+    /// What it read that was not in the page cache.
+    pub disk_bytes: Option<f64>,
 }
 
 #[cfg(unix)]
@@ -38,6 +40,7 @@ pub fn measure(command: &mut Command) -> io::Result<Usage> {
         seconds: started.elapsed().as_secs_f64(),
         cpu_seconds: Some(seconds(used.ru_utime) + seconds(used.ru_stime)),
         peak_bytes: Some(used.ru_maxrss as f64 * bytes_per_unit),
+        disk_bytes: Some(used.ru_inblock as f64 * 512.0),
     })
 }
 
@@ -46,5 +49,5 @@ pub fn measure(command: &mut Command) -> io::Result<Usage> {
     let started = Instant::now();
     let succeeded = command.status()?.success();
     let seconds = started.elapsed().as_secs_f64();
-    Ok(Usage { succeeded, seconds, cpu_seconds: None, peak_bytes: None })
+    Ok(Usage { succeeded, seconds, cpu_seconds: None, peak_bytes: None, disk_bytes: None })
 }

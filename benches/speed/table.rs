@@ -34,7 +34,7 @@ pub fn rows(job: &Job, measured: &[Series]) -> Vec<(String, Outcome)> {
         format!("`{}`", job.task.command.replace(" LOG", "")),
         format!("{}, {}", job.input.name, bytes(ours.logs.truth.bytes as f64)),
         show(ours.most(|sample| Some(sample.requests as f64)), count),
-        show(ours.seconds(), time),
+        time_of(ours),
         show(ours.peak_bytes(), bytes),
     ];
     let row = |(position, goal): (usize, &Goal)| {
@@ -102,9 +102,13 @@ fn describe(rival: &Series, job: &Job) -> String {
         Program::Crawlstat(task) => format!("`{}`", task.command.replace(" LOG", "")),
     };
     match rival.seconds() {
-        Some(seconds) => format!("{name} {}, {}", time(seconds), show(rival.peak_bytes(), bytes)),
+        Some(_) => format!("{name} {}, {}", time_of(rival), show(rival.peak_bytes(), bytes)),
         None => format!("{name} failed"),
     }
+}
+
+fn time_of(series: &Series) -> String {
+    show(series.seconds(), time) + if series.was_cold() { " **(read from disk)**" } else { "" }
 }
 
 impl Target {
