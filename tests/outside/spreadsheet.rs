@@ -131,3 +131,22 @@ fn a_long_stream_of_requests_is_a_whole_sheet_with_a_filter() {
     assert!((0..300).all(|n| rows[n + 1].contains(&Cell::Text(format!("/{n}")))));
     assert!(scratch.read("requests.fods").contains(r#"table:display-filter-buttons="true""#));
 }
+
+#[test]
+fn a_reports_workbook_has_its_sheets_a_chart_and_no_formula() {
+    let scratch = Scratch::new();
+    let request = |(text, _)| {
+        let line = line("192.0.2.1", "2026-03-02 14:05:09", &format!("/{text}"), BINGBOT);
+        line.replace('\n', " host==1+1\n")
+    };
+    scratch.write("a.log", HOSTILE.map(request).concat());
+    scratch.run("report a.log --output-dir .").exits(0);
+    let cells: Vec<_> = open(&scratch, "report.xlsx", WORKBOOK).into_iter().flatten().collect();
+    assert!(cells.contains(&Cell::Text("=1+1".into())) && !cells.contains(&Cell::Formula));
+
+    let xml = scratch.read("report.fods");
+    for sheet in ["crawlers", "daily", "hourly", "status", "hosts", "paths", "networks"] {
+        assert!(xml.contains(&format!(r#"<table:table table:name="{sheet}""#)), "{sheet}");
+    }
+    assert!(xml.contains("<chart:series") && xml.contains("Requests per day"));
+}
