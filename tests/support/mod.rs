@@ -3,11 +3,14 @@
 
 pub mod claims;
 pub mod dns;
+pub mod history;
 pub mod http;
 pub mod lists;
 pub mod mmdb;
 #[cfg(unix)]
 mod terminal;
+#[path = "../../benches/speed/workload.rs"]
+pub mod workload;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
