@@ -40,7 +40,7 @@ impl Catalog {
 
     pub(super) fn new(entries: Entries) -> Result<Self> {
         let matcher = Matcher::new(&entries)?;
-        let vocabulary = Vocabulary::new(matcher.first_words())?;
+        let vocabulary = Vocabulary::new(matcher.substrings())?;
         let strangers = Strangers::new(entries.crawlers.len());
         Ok(Self { entries, matcher, vocabulary, strangers })
     }

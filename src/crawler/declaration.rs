@@ -6,6 +6,8 @@ use super::pieces::{Piece, pieces};
 use super::vocabulary::{Signs, Vocabulary};
 use super::words::Words;
 
+/// Most robots start like this, and skipping it halves the work on a flood of them.
+const USUAL_START: &[u8] = b"Mozilla/5.0 (compatible";
 const MAX_NAME_WORDS: usize = 4;
 pub const MAX_NAME_BYTES: usize = 64;
 
@@ -83,12 +85,24 @@ impl Reading {
         let signs = if vocabulary.starts_as_person(text) { Signs::DEVICE } else { Signs::NONE };
         let mut reading = Self { signs, is_antique, ..Self::default() };
         let mut open: Option<Candidate> = None;
-        let mut previous = Signs::NONE;
+        let (skipped, mut previous) = match text.strip_prefix(USUAL_START) {
+            Some([b';', ..]) => (USUAL_START.len(), Signs::INTRODUCES),
+            _ => (0, Signs::NONE),
+        };
         let mut is_in_model = false;
-        for (index, piece) in pieces(text).enumerate() {
-            is_in_model &= !piece.gap.contains(&b')');
+        for (index, piece) in pieces(text, skipped).enumerate() {
+            if !piece.continues_phrase() || piece.gap.len() > 1 {
+                reading.close(open.take());
+            }
+            // Nothing later can outrank the first robot's word, unless another name led the way.
+            if let Some(robot) = &reading.robot
+                && reading.leading.as_ref().is_none_or(|leading| leading.span == robot.span)
+            {
+                break;
+            }
+            is_in_model = is_in_model && !piece.gap.contains(&b')');
             let place = match index {
-                0 => Place::Leading,
+                0 if skipped == 0 => Place::Leading,
                 _ if is_introduction(previous, &piece) => Place::Introduced,
                 _ if previous.has(Signs::MENTIONS) && piece.continues_phrase() => Place::Mentioned,
                 _ if is_in_model => Place::Model,
@@ -116,9 +130,7 @@ impl Reading {
                 open.iter_mut().for_each(|candidate| candidate.words = MAX_NAME_WORDS);
             }
             match &mut open {
-                Some(candidate) if piece.is_version() && piece.continues_phrase() => {
-                    candidate.has_version = true
-                }
+                Some(candidate) if piece.is_version() => candidate.has_version = true,
                 _ if known.contains(&token.span.start) => {
                     reading.close(open.take());
                     let before = reading.beside_contact.take_if(|_| reading.contact.is_none());
@@ -146,8 +158,14 @@ impl Reading {
         contact.is_robotic |= is_robotic;
     }
 
+    #[inline]
     fn close(&mut self, candidate: Option<Candidate>) {
-        let Some(candidate) = candidate else { return };
+        if let Some(candidate) = candidate {
+            self.classify(candidate);
+        }
+    }
+
+    fn classify(&mut self, candidate: Candidate) {
         let Candidate { signs, place, has_version, is_host, .. } = candidate;
         let offer = |slot: &mut Option<Candidate>, is_of_kind: bool| {
             if is_of_kind && slot.is_none() {
@@ -258,7 +276,6 @@ impl Candidate {
     fn takes(&self, token: &Self, piece: &Piece<'_>) -> bool {
         let name = &piece.text[..token.span.end - piece.start];
         token.span.start == self.span.end + 1
-            && piece.continues_phrase()
             && !self.has_version
             && !token.is_host
             && self.words < MAX_NAME_WORDS

@@ -9,15 +9,15 @@ use anyhow::Result;
 
 use super::file::Entries;
 use super::pieces::{has_host, is_in_address};
-use super::words::{Word, Words, fold};
+use super::words::{Word, fold};
 use super::{Category, CrawlerId};
 
 pub struct Matcher {
     automaton: NFA,
     /// Sorted, with equal texts in the order that they are tried.
     patterns: Vec<Pattern>,
-    /// No match can outrank one of this rank.
-    pub top_rank: Rank,
+    /// Whether any pattern has `Rank::Custom`.
+    pub has_custom: bool,
 }
 
 struct Pattern {
@@ -70,20 +70,17 @@ impl Matcher {
         let automaton = NFA::builder()
             .match_kind(MatchKind::LeftmostLongest)
             .prefilter(false)
-            .dense_depth(2)
             .build(patterns.iter().map(|pattern| &pattern.text))?;
-        let top_rank = patterns.iter().map(|pattern| pattern.rank).fold(Rank::Crawler, Rank::max);
-        Ok(Self { automaton, patterns, top_rank })
+        let has_custom = patterns.iter().any(|pattern| pattern.rank == Rank::Custom);
+        Ok(Self { automaton, patterns, has_custom })
     }
 
-    /// `find` need only be asked about these words.
-    pub fn first_words(&self) -> impl Iterator<Item = &[u8]> {
-        self.patterns.iter().filter_map(|Pattern { text, .. }| {
-            Words::new(text).next().map(|word| &text[word.start..word.end])
-        })
+    pub fn substrings(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.patterns.iter().map(|pattern| &*pattern.text)
     }
 
     /// The longest substring that starts with `word`, or with the digits before it.
+    #[inline(never)]
     pub fn find(&self, entries: &Entries, text: &[u8], word: Word) -> Option<Match> {
         let digits = text[..word.start].iter().rev().take_while(|byte| byte.is_ascii_digit());
         let start = word.start - digits.count();
@@ -96,17 +93,19 @@ impl Matcher {
         let automaton = &self.automaton;
         let mut state = automaton.start_state(Anchored::Yes).ok()?;
         let mut longest = None;
-        for (end, &byte) in (start + 1..).zip(&text[start..]) {
+        for (index, &byte) in text[start..].iter().enumerate() {
+            let end = start + index + 1;
             state = automaton.next_state(Anchored::Yes, state, fold(byte));
             if automaton.is_dead(state) {
                 break;
             }
             if automaton.is_match(state) {
+                // Equal patterns are neighbours. A shorter one that only ends here is no match.
                 let from_here = &self.patterns[automaton.match_pattern(state, 0).as_usize()..];
-                let equal = from_here.iter().take_while(|it| it.text == from_here[0].text);
-                // The automaton also reports a pattern that only ends here.
-                let mut whole = equal.filter(|pattern| pattern.text.len() == end - start);
-                longest = whole.find_map(|it| it.confirm(entries, text, start..end)).or(longest);
+                let mut equal = from_here
+                    .iter()
+                    .take_while(|it| it.text.len() == end - start && it.text == from_here[0].text);
+                longest = equal.find_map(|it| it.confirm(entries, text, start..end)).or(longest);
             }
         }
         longest
@@ -127,10 +126,11 @@ impl Pattern {
         }
         let is_part_of_token = matches!(before, [.., a, b'-' | b'_'] if a.is_ascii_alphanumeric())
             || !is_open_ended && continues_token(after);
+        let is_in_address = is_in_address(text, span.clone());
         let rank = match self.rank {
-            _ if is_in_address(text, span.clone()) && !has_host(&self.text) => return None,
+            _ if is_in_address && !has_host(&self.text) => return None,
             Rank::Custom => Rank::Custom,
-            _ if is_in_address(text, span.clone()) => Rank::Address,
+            _ if is_in_address => Rank::Address,
             _ if is_part_of_token => return None,
             rank => rank,
         };

@@ -20,14 +20,13 @@ pub struct Namer<'a> {
     cache: Cache,
     waiting: WaitingList,
     /// Room for a stranger's name, so that a flood of them allocates nothing.
-    name: String,
     lower_name: String,
 }
 
 impl<'a> Namer<'a> {
     pub(super) fn new(catalog: &'a Catalog) -> Self {
-        let (waiting, name, lower_name) = Default::default();
-        Self { catalog, cache: Cache::new(), waiting, name, lower_name }
+        let (waiting, lower_name) = Default::default();
+        Self { catalog, cache: Cache::new(), waiting, lower_name }
     }
 
     /// `(empty)` for no text, and `(none)` for a browser.
@@ -73,29 +72,40 @@ impl<'a> Namer<'a> {
             return known;
         }
         let itself = self.admit(&text[stranger.name]);
-        let is_tool = self.catalog.get(itself).category == Some(Category::Tool);
-        if is_tool && found.is_some() { known } else { itself }
+        let is_tool = || self.catalog.get(itself).category == Some(Category::Tool);
+        if found.is_some() && is_tool() { known } else { itself }
     }
 
     /// One quick pass over the words, which settles nearly every user agent.
+    #[inline(never)]
     fn glance_at(&self, text: &[u8]) -> (Option<Match>, Glance) {
         let Catalog { entries, matcher, vocabulary, .. } = self.catalog;
         let mut best: Option<Match> = None;
         let mut glance = Glance::default();
-        for word in Words::new(text) {
-            let signs = vocabulary.signs(text, word);
-            if signs.has(Signs::CATALOG)
-                && let Some(found) = matcher.find(entries, text, word)
-                && best.as_ref().is_none_or(|best| found.rank > best.rank)
-            {
-                glance.is_mention = glance.previous.has(Signs::MENTIONS);
-                if best.insert(found).rank == matcher.top_rank {
-                    break;
+        let mut words = Words::new(text);
+        for word in words.by_ref() {
+            let mut signs = vocabulary.look_up(text, word);
+            if signs.has(Signs::UNKNOWN | Signs::COMMON | Signs::DOMAIN | Signs::CATALOG) {
+                if signs.has(Signs::CATALOG)
+                    && let Some(found) = matcher.find(entries, text, word)
+                    && best.as_ref().is_none_or(|best| found.rank > best.rank)
+                {
+                    glance.is_mention = glance.previous.has(Signs::MENTIONS);
+                    if best.insert(found).rank >= Rank::Crawler {
+                        break;
+                    }
+                }
+                if !glance.is_odd {
+                    signs = vocabulary.with_stems(signs, text, word);
+                    glance.inspect(text, word, signs);
                 }
             }
-            if best.as_ref().is_none_or(|best| best.rank < Rank::Crawler) {
-                glance.add(text, word, signs);
-            }
+            glance.signs |= signs;
+            glance.previous = signs;
+        }
+        if matcher.has_custom && best.as_ref().is_some_and(|best| best.rank == Rank::Crawler) {
+            let mut later = words.filter_map(|word| matcher.find(entries, text, word));
+            best = later.find(|found| found.rank == Rank::Custom).or(best);
         }
         (best, glance)
     }
@@ -107,16 +117,18 @@ impl<'a> Namer<'a> {
                 && (name.is_ascii() || name.chars().all(|it| it.is_ascii() || it.is_alphanumeric()))
         };
         let Some(name) = str::from_utf8(name).ok().filter(is_fit) else { return CrawlerId::OTHER };
-        self.name.clear();
-        self.name.extend(name.chars().map(|it| if it == '+' { ' ' } else { it }));
-        self.lower_name.clone_from(&self.name);
+        let name =
+            if name.bytes().any(|byte| byte == b'+') { &name.replace('+', " ") } else { name };
+        self.lower_name.clear();
+        self.lower_name.push_str(name);
         self.lower_name.make_ascii_lowercase();
         match self.catalog.entries.positions.get(&self.lower_name) {
             Some(&position) => CrawlerId(position as u32),
-            None => self.catalog.strangers.admit(&self.name, &mut self.waiting),
+            None => self.catalog.strangers.admit(name, &mut self.waiting),
         }
     }
 
+    #[inline(never)]
     fn describe(&self, crawler: CrawlerId, text: &[u8]) -> Identity {
         let Some(signature) = self.catalog.entries.signatures.get(crawler.0 as usize) else {
             return crawler.into();
@@ -143,7 +155,7 @@ impl<'a> Namer<'a> {
 struct Glance {
     signs: Signs,
     previous: Signs,
-    /// It may have a host name, an e-mail address or an introduced name.
+    /// It has a robot's word, an address or an introduced name.
     is_odd: bool,
     /// The crawler's name follows a word such as `like`.
     is_mention: bool,
@@ -151,24 +163,20 @@ struct Glance {
 
 impl Glance {
     #[inline]
-    fn add(&mut self, text: &[u8], word: Word, signs: Signs) {
-        if signs.has(Signs::UNKNOWN | Signs::DOMAIN) {
-            self.is_odd |= match text[..word.start] {
+    fn inspect(&mut self, text: &[u8], word: Word, signs: Signs) {
+        self.is_odd = signs.has(Signs::ROBOT | Signs::HINT | Signs::LINK)
+            || match text[..word.start] {
                 [.., b'@'] => true,
                 [.., last, b'.'] => signs.has(Signs::DOMAIN) && last.is_ascii_alphanumeric(),
                 [.., b')', b' '] => false,
-                _ => self.previous.has(Signs::INTRODUCES),
+                _ => self.previous.has(Signs::INTRODUCES) && signs.has(Signs::UNKNOWN),
             };
-        }
-        self.signs |= signs;
-        self.previous = signs;
     }
 
     /// Whether the slower rules for strangers could find anything.
     fn may_hold_stranger(&self) -> bool {
         self.is_odd
             || self.is_mention
-            || self.signs.has(Signs::ROBOT | Signs::HINT | Signs::LINK)
             || self.signs.has(Signs::UNKNOWN | Signs::COMMON) && !self.signs.has(Signs::PERSON)
     }
 }

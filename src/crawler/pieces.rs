@@ -14,8 +14,9 @@ pub struct Piece<'a> {
     pub gap: &'a [u8],
 }
 
-pub fn pieces(text: &[u8]) -> impl Iterator<Item = Piece<'_>> {
-    let mut end = 0;
+/// Those after the first `skipped` bytes.
+pub fn pieces(text: &[u8], skipped: usize) -> impl Iterator<Item = Piece<'_>> {
+    let mut end = skipped;
     std::iter::from_fn(move || {
         let start = end + text[end..].iter().position(|&byte| !is_separator(byte))?;
         let gap = &text[end..start];
@@ -50,7 +51,7 @@ impl Piece<'_> {
     pub fn product(&self) -> (Range<usize>, bool) {
         let start = self.text.iter().take_while(|byte| byte.is_ascii_punctuation()).count();
         let rest = &self.text[start..];
-        let is_legal = |byte: &&u8| is_letter_or_digit(**byte) || b"-_.!'".contains(byte);
+        let is_legal = |byte: &&u8| CLASSES[usize::from(**byte)] == Class::Name;
         let token = &rest[..rest.iter().take_while(is_legal).count()];
         let attached = version_start(token);
         let name = without_trailing_marks(&token[..attached.unwrap_or(token.len())]);
@@ -67,7 +68,8 @@ impl Piece<'_> {
 
 /// Where the version starts in `Acme-2`, `Acme_v2` or `Acme2.1`. `Site24x7` has none.
 fn version_start(token: &[u8]) -> Option<usize> {
-    (1..token.len()).find(|&at| {
+    let first_digit = token.iter().position(u8::is_ascii_digit)?;
+    (first_digit.saturating_sub(2).max(1)..token.len()).find(|&at| {
         let rest = &token[at..];
         let number = match rest {
             [b'-' | b'_', b'v' | b'V', number @ ..] | [b'-' | b'_', number @ ..] => number,
@@ -115,28 +117,29 @@ fn is_letter_or_digit(byte: u8) -> bool {
 
 #[inline]
 fn is_separator(byte: u8) -> bool {
-    static TABLE: [bool; 256] = {
-        let mut table = [false; 256];
-        let mut byte = 0;
-        while byte < 128u8 {
-            table[byte as usize] = matches!(
-                byte,
-                0..=b' '
-                    | b'+'
-                    | b';'
-                    | b','
-                    | b'('
-                    | b')'
-                    | b'['
-                    | b']'
-                    | b'<'
-                    | b'>'
-                    | b'|'
-                    | b'"'
-            );
-            byte += 1;
-        }
-        table
-    };
-    TABLE[usize::from(byte)]
+    CLASSES[usize::from(byte)] == Class::Separator
 }
+
+#[derive(Clone, Copy, PartialEq)]
+enum Class {
+    Separator,
+    /// It may stand in a name.
+    Name,
+    Other,
+}
+
+static CLASSES: [Class; 256] = {
+    let mut classes = [Class::Name; 256];
+    let mut byte = 0;
+    while byte < 128_u8 {
+        classes[byte as usize] = match byte {
+            ..=b' ' | b'+' | b';' | b',' | b'|' | b'"' => Class::Separator,
+            b'(' | b')' | b'[' | b']' | b'<' | b'>' => Class::Separator,
+            b'-' | b'_' | b'.' | b'!' | b'\'' => Class::Name,
+            _ if byte.is_ascii_alphanumeric() => Class::Name,
+            _ => Class::Other,
+        };
+        byte += 1;
+    }
+    classes
+};

@@ -1,10 +1,8 @@
 //! The names of crawlers that are in no catalog, in a table that a flood of names cannot outgrow.
 
 use std::hash::BuildHasher;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
-
-use hashbrown::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering};
+use std::sync::{LazyLock, Mutex, OnceLock};
 
 use super::{Crawler, CrawlerId};
 
@@ -15,25 +13,66 @@ pub const PLACES: usize = 20_000;
 /// The requests that earn a place in the reserve.
 pub const PERSISTENCE: u32 = 16;
 
+const SLOTS: usize = 1 << 16;
+
+/// Looking a name up takes no lock, since in a flood every thread does so for every line.
 pub struct Strangers {
     first_id: usize,
-    crawlers: LazyLock<Vec<OnceLock<Box<Crawler>>>>,
-    ids: RwLock<HashMap<Box<str>, CrawlerId>>,
+    table: LazyLock<Table>,
+    count: AtomicUsize,
+    adding: Mutex<()>,
     overflowed: AtomicBool,
+}
+
+/// A hash table that only grows.
+struct Table {
+    seed: foldhash::fast::RandomState,
+    crawlers: Vec<OnceLock<Box<Crawler>>>,
+    /// Zero while free, and then 16 bits of a name's hash above its index plus one.
+    slots: Vec<AtomicU32>,
+}
+
+impl Table {
+    fn new() -> Self {
+        let slots = (0..SLOTS).map(|_| AtomicU32::new(0)).collect();
+        Self { seed: Default::default(), crawlers: vec![OnceLock::new(); PLACES], slots }
+    }
+
+    fn crawler(&self, index: usize) -> &Crawler {
+        self.crawlers[index].get().expect("ids are given to stored names")
+    }
+
+    /// The name's index, or else the free slot that it would take and the tag to put there.
+    fn find(&self, name: &str) -> Result<usize, (&AtomicU32, u32)> {
+        let hash = self.seed.hash_one(name);
+        let (mut position, tag) = (hash as usize, (hash >> 48) as u32);
+        loop {
+            let slot = &self.slots[position % SLOTS];
+            let value = slot.load(Ordering::Acquire);
+            let Some(index) = usize::from(value as u16).checked_sub(1) else {
+                return Err((slot, tag));
+            };
+            if value >> 16 == tag && self.crawler(index).name == name {
+                return Ok(index);
+            }
+            position = position.wrapping_add(1);
+        }
+    }
 }
 
 impl Strangers {
     pub fn new(first_id: usize) -> Self {
-        let crawlers = LazyLock::new((|| vec![OnceLock::new(); PLACES]) as fn() -> _);
-        Self { first_id, crawlers, ids: RwLock::default(), overflowed: AtomicBool::new(false) }
+        let (count, adding, overflowed) = Default::default();
+        Self { first_id, table: LazyLock::new(Table::new), count, adding, overflowed }
     }
 
     pub fn get(&self, id: CrawlerId) -> &Crawler {
-        self.crawlers[id.0 as usize - self.first_id].get().expect("ids are given to stored names")
+        self.table.crawler(id.0 as usize - self.first_id)
     }
 
     pub fn get_mut(&mut self, id: CrawlerId) -> &mut Crawler {
-        let place = &mut LazyLock::force_mut(&mut self.crawlers)[id.0 as usize - self.first_id];
+        let table = LazyLock::force_mut(&mut self.table);
+        let place = &mut table.crawlers[id.0 as usize - self.first_id];
         place.get_mut().expect("ids are given to stored names")
     }
 
@@ -46,8 +85,8 @@ impl Strangers {
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        let ids = self.ids.read().unwrap_or_else(PoisonError::into_inner);
-        ids.keys().any(|known| known.eq_ignore_ascii_case(name))
+        let mut indexes = 0..self.count.load(Ordering::Acquire);
+        indexes.any(|index| self.table.crawler(index).name.eq_ignore_ascii_case(name))
     }
 
     pub fn admit_from_reserve(&self, name: &str) -> CrawlerId {
@@ -55,19 +94,23 @@ impl Strangers {
     }
 
     fn admit_within(&self, name: &str, places: usize) -> CrawlerId {
-        let settled = |ids: &HashMap<Box<str>, CrawlerId>| {
-            ids.get(name).copied().or_else(|| (ids.len() >= places).then(|| self.turn_away()))
-        };
-        if let Some(id) = settled(&self.ids.read().unwrap_or_else(PoisonError::into_inner)) {
-            return id;
+        let id = |index| CrawlerId((self.first_id + index) as u32);
+        let mut lock = None;
+        loop {
+            // Counted before the search, so that a name that takes the last place is not missed.
+            let count = self.count.load(Ordering::Acquire);
+            match self.table.find(name) {
+                Ok(index) => return id(index),
+                Err(_) if count >= places => return self.turn_away(),
+                Err(_) if lock.is_none() => lock = Some(self.adding.lock()),
+                Err((slot, tag)) => {
+                    self.table.crawlers[count].get_or_init(|| Box::new(Crawler::named(name)));
+                    slot.store(tag << 16 | (count as u32 + 1), Ordering::Release);
+                    self.count.store(count + 1, Ordering::Release);
+                    return id(count);
+                }
+            }
         }
-        let mut ids = self.ids.write().unwrap_or_else(PoisonError::into_inner);
-        settled(&ids).unwrap_or_else(|| {
-            let id = CrawlerId((self.first_id + ids.len()) as u32);
-            self.crawlers[ids.len()].get_or_init(|| Box::new(Crawler::named(name)));
-            ids.insert(name.into(), id);
-            id
-        })
     }
 
     fn turn_away(&self) -> CrawlerId {

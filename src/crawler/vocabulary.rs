@@ -2,12 +2,13 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::Anchored;
+use aho_corasick::automaton::{Automaton, StateID};
+use aho_corasick::dfa::DFA;
 use anyhow::{Result, bail};
-use hashbrown::HashMap;
 
 use super::built_in;
-use super::words::{Word, fold};
+use super::words::{Word, Words, fold};
 
 /// A set of things that words suggest.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,7 +30,7 @@ impl Signs {
 
     /// In no list of whole words, so it may be a name.
     pub const UNKNOWN: Self = Self(1 << 9);
-    /// A substring of the catalog starts with it.
+    /// A substring of the catalog may start with it.
     pub const CATALOG: Self = Self(1 << 10);
     /// It starts a link.
     pub const LINK: Self = Self(1 << 11);
@@ -79,11 +80,57 @@ const GRAMMAR: [(&str, Signs); 3] = [
 const SHORTEST_STEM: usize = 3;
 
 pub struct Vocabulary {
-    /// By `Word::key`.
-    words: HashMap<u64, Signs>,
-    finder: AhoCorasick,
+    words: Meanings,
+    finder: DFA,
+    start: StateID,
     stems: Vec<Stem>,
     starts: Vec<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+struct Meaning {
+    /// The word's `Word::key`, or zero in a free slot.
+    key: u64,
+    signs: Signs,
+    /// The `follower_bit` of each byte with which a substring of the catalog may go on after this
+    /// word. It spares `Chrome/` a search for `Chrome-Lighthouse`.
+    followers: u32,
+}
+
+/// A hash table of words. A look-up is one multiplication and, as a rule, one load: a general table
+/// takes a third of the time that a new user agent costs.
+struct Meanings {
+    slots: Vec<Meaning>,
+    shift: u32,
+}
+
+impl Meanings {
+    fn with_capacity(words: usize) -> Self {
+        let slots = (3 * words).next_power_of_two();
+        let free = Meaning { key: 0, signs: Signs::UNKNOWN, followers: 0 };
+        Self { slots: vec![free; slots], shift: u64::BITS - slots.ilog2() }
+    }
+
+    /// The word's slot, or else the free one that it would take.
+    #[inline(always)]
+    fn position(&self, key: u64) -> usize {
+        let mut position = (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize;
+        while self.slots[position].key != key && self.slots[position].key != 0 {
+            position = (position + 1) & (self.slots.len() - 1);
+        }
+        position
+    }
+
+    fn entry(&mut self, key: u64) -> &mut Meaning {
+        let position = self.position(key);
+        self.slots[position].key = key;
+        &mut self.slots[position]
+    }
+}
+
+#[inline]
+fn follower_bit(byte: u8) -> u32 {
+    1 << (fold(byte) % 32)
 }
 
 struct Stem {
@@ -93,8 +140,7 @@ struct Stem {
 }
 
 impl Vocabulary {
-    /// `catalog_words` are those that the catalog's substrings start with.
-    pub fn new<'a>(catalog_words: impl Iterator<Item = &'a [u8]>) -> Result<Self> {
+    pub fn new<'a>(substrings: impl ExactSizeIterator<Item = &'a [u8]>) -> Result<Self> {
         let (mut listed, mut stems, mut starts) = (Vec::new(), Vec::new(), Vec::new());
         let mut list = "";
         let lines = built_in::WORDS.lines().filter(|line| !line.starts_with('#'));
@@ -117,34 +163,50 @@ impl Vocabulary {
                 _ => bail!("words.txt has an unknown list {list}"),
             }
         }
-        let finder = AhoCorasick::builder()
-            .kind(Some(AhoCorasickKind::DFA))
+        let finder = DFA::builder()
             .ascii_case_insensitive(true)
             .prefilter(false)
             .build(stems.iter().map(|stem| stem.text))?;
-        let mut vocabulary = Self { words: HashMap::with_capacity(3000), finder, stems, starts };
+        let start = finder.start_state(Anchored::No)?;
 
         for (words, signs) in GRAMMAR {
             listed.extend(words.split(' ').map(|word| (word, signs)));
         }
+        let mut words = Meanings::with_capacity(listed.len() + substrings.len());
         for (word, signs) in listed {
-            vocabulary.learn(word.as_bytes(), signs);
+            let known = words.entry(Word::key_of(word.as_bytes()));
+            known.signs |= signs;
+            if signs.has(Signs::PERSON | Signs::PLAIN | Signs::COMMON) {
+                known.signs = known.signs.without(Signs::UNKNOWN);
+            }
         }
-        catalog_words.for_each(|word| vocabulary.learn(word, Signs::CATALOG));
-        Ok(vocabulary)
-    }
-
-    fn learn(&mut self, word: &[u8], signs: Signs) {
-        let known = self.words.entry(Word::key_of(word)).or_insert(Signs::UNKNOWN);
-        *known |= signs;
-        if known.has(Signs::PERSON | Signs::PLAIN | Signs::COMMON) {
-            *known = known.without(Signs::UNKNOWN);
+        for text in substrings {
+            if let Some(word) = Words::new(text).next() {
+                let known = words.entry(word.key(text));
+                known.followers |= text.get(word.end).map_or(u32::MAX, |&next| follower_bit(next));
+            }
         }
+        Ok(Self { words, finder, start, stems, starts })
     }
 
     #[inline]
     pub fn signs(&self, text: &[u8], word: Word) -> Signs {
-        let signs = self.words.get(&word.key(text)).copied().unwrap_or(Signs::UNKNOWN);
+        self.with_stems(self.look_up(text, word), text, word)
+    }
+
+    /// What the lists of whole words say.
+    #[inline(always)]
+    pub fn look_up(&self, text: &[u8], word: Word) -> Signs {
+        let Meaning { signs, followers, .. } =
+            self.words.slots[self.words.position(word.key(text))];
+        let may_match = followers != 0
+            && text.get(word.end).is_none_or(|&next| followers & follower_bit(next) != 0);
+        if may_match { signs | Signs::CATALOG } else { signs }
+    }
+
+    /// Adds what the stems say to the `signs` from `look_up`.
+    #[inline(always)]
+    pub fn with_stems(&self, signs: Signs, text: &[u8], word: Word) -> Signs {
         if signs.has(Signs::UNKNOWN | Signs::COMMON) && word.len() >= SHORTEST_STEM {
             signs | self.stems_in(&text[word.start..word.end])
         } else {
@@ -167,10 +229,18 @@ impl Vocabulary {
                 next.is_ascii_uppercase() && word[end - 1].is_ascii_lowercase()
             }
         };
-        self.finder.find_overlapping_iter(word).fold(Signs::NONE, |signs, found| {
-            let stem = &self.stems[found.pattern()];
-            let counts = stem.stands_anywhere || ends_a_part(found.end());
-            if counts { signs | stem.signs } else { signs }
-        })
+        let (mut signs, mut state) = (Signs::NONE, self.start);
+        for (last, &byte) in word.iter().enumerate() {
+            state = self.finder.next_state(Anchored::No, state, byte);
+            if self.finder.is_special(state) && self.finder.is_match(state) {
+                for index in 0..self.finder.match_len(state) {
+                    let stem = &self.stems[self.finder.match_pattern(state, index)];
+                    if stem.stands_anywhere || ends_a_part(last + 1) {
+                        signs |= stem.signs;
+                    }
+                }
+            }
+        }
+        signs
     }
 }

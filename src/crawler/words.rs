@@ -1,4 +1,4 @@
-//! Finds the words of a user agent, eight bytes at a time.
+//! Finds the words of a user agent, 64 bytes at a time.
 
 /// A run of ASCII letters.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -9,11 +9,11 @@ pub struct Word {
 
 impl Word {
     /// The same for a word in any case: its letters if it has eight at most, and else a hash.
-    #[inline]
+    #[inline(always)]
     pub fn key(self, text: &[u8]) -> u64 {
         let lower = |start| eight_bytes(text, start) | every_byte(0x20);
         match self.len() {
-            length @ ..=8 => lower(self.start) << (64 - 8 * length),
+            length @ ..=8 => lower(self.start) & (u64::MAX >> (64 - 8 * length)),
             length => {
                 let tail = lower(self.end - 8).wrapping_mul(0x9e37_79b9_7f4a_7c15);
                 (lower(self.start) ^ tail).rotate_left(length as u32)
@@ -26,6 +26,12 @@ impl Word {
         Self { start: 0, end: word.len() }.key(word)
     }
 
+    #[cold]
+    fn starting_at(text: &[u8], start: usize) -> Self {
+        let length = text[start..].iter().take_while(|byte| byte.is_ascii_alphabetic()).count();
+        Self { start, end: start + length }
+    }
+
     pub fn len(self) -> usize {
         self.end - self.start
     }
@@ -33,50 +39,43 @@ impl Word {
 
 pub struct Words<'a> {
     text: &'a [u8],
-    /// Where the 64 bytes that `edges` describes begin.
+    /// Where the 64 bytes that `letters` describes begin.
     window: usize,
-    /// A bit for each byte not yet visited at which a word starts, or before which one ends.
-    edges: u64,
-    ends_in_letter: bool,
+    /// A bit for each letter not yet visited.
+    letters: u64,
 }
 
 impl<'a> Words<'a> {
-    pub fn new(text: &'a [u8]) -> Self {
-        let mut words = Self { text, window: 0, edges: 0, ends_in_letter: false };
-        words.find_edges();
-        words
-    }
-
-    fn find_edges(&mut self) {
-        let mut letters = 0;
-        for offset in (0..self.text.len().saturating_sub(self.window).min(64)).step_by(8) {
-            letters |= letter_bits(eight_bytes(self.text, self.window + offset)) << offset;
-        }
-        self.edges = letters ^ (letters << 1 | u64::from(self.ends_in_letter));
-        self.ends_in_letter = letters >> 63 == 1;
-    }
-
     #[inline]
-    fn next_edge(&mut self) -> Option<usize> {
-        while self.edges == 0 {
-            if self.window + 64 > self.text.len() {
-                return None;
-            }
-            self.window += 64;
-            self.find_edges();
-        }
-        let edge = self.window + self.edges.trailing_zeros() as usize;
-        self.edges &= self.edges - 1;
-        Some(edge)
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { text, window: 0, letters: letters_from(text, 0) }
     }
 }
 
 impl Iterator for Words<'_> {
     type Item = Word;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Word> {
-        Some(Word { start: self.next_edge()?, end: self.next_edge()? })
+        loop {
+            // Adding the lowest bit carries through the first word, to the byte after it.
+            let past = self.letters.wrapping_add(self.letters & self.letters.wrapping_neg());
+            let start = self.window + self.letters.trailing_zeros() as usize;
+            if past != 0 {
+                self.letters &= past;
+                return Some(Word { start, end: self.window + past.trailing_zeros() as usize });
+            }
+            if start >= self.text.len() {
+                return None;
+            }
+            // The window holds no further word, or one that may go on past its end.
+            let overlong = (start == self.window).then(|| Word::starting_at(self.text, start));
+            self.window = overlong.map_or(start, |word| word.end);
+            self.letters = letters_from(self.text, self.window);
+            if overlong.is_some() {
+                return overlong;
+            }
+        }
     }
 }
 
@@ -91,23 +90,33 @@ const fn every_byte(byte: u8) -> u64 {
 }
 
 /// Zeros stand in for bytes past the end.
-#[inline]
+#[inline(always)]
 fn eight_bytes(text: &[u8], start: usize) -> u64 {
-    match (text[start..].first_chunk(), text.last_chunk()) {
-        (Some(&bytes), _) => u64::from_le_bytes(bytes),
-        (None, Some(&last)) => u64::from_le_bytes(last) >> (8 * (start + 8 - text.len())),
-        (None, None) => text[start..].iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte)),
+    match text.get(start..start.wrapping_add(8)).and_then(<[u8]>::first_chunk) {
+        Some(&bytes) => u64::from_le_bytes(bytes),
+        None => text[start..].iter().rfold(0, |bytes, &byte| bytes << 8 | u64::from(byte)),
     }
 }
 
-/// One bit for each of eight bytes, set for a letter.
-#[inline]
-fn letter_bits(bytes: u64) -> u64 {
-    let lower = (bytes | every_byte(0x20)) & every_byte(0x7f);
-    let from_a = lower + every_byte(0x80 - b'a');
-    let past_z = lower + every_byte(0x7f - b'z');
-    let top_bits = from_a & !past_z & !bytes & every_byte(0x80);
-    top_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56
+/// One bit for each of the 64 bytes from `start`, set for a letter.
+fn letters_from(text: &[u8], start: usize) -> u64 {
+    match (text[start..].first_chunk(), text.last_chunk()) {
+        (Some(window), _) => letters_of(window),
+        (None, Some(last)) => letters_of(last).unbounded_shr((start + 64 - text.len()) as u32),
+        (None, None) => {
+            let mut padded = [0; 64];
+            padded[..text.len() - start].copy_from_slice(&text[start..]);
+            letters_of(&padded)
+        }
+    }
+}
+
+/// Written so that it compiles to vector instructions.
+#[inline(always)]
+fn letters_of(window: &[u8; 64]) -> u64 {
+    let flags = window.map(|byte| u8::from((byte | 0x20).wrapping_sub(b'a') < 26));
+    let gather = |&eight| u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().map(gather).rfold(0, |letters, bits| letters << 8 | bits)
 }
 
 #[cfg(test)]
@@ -122,8 +131,11 @@ mod tests {
 
         #[test]
         fn words_and_keys_agree_with_a_plain_split(
-            text in prop::collection::vec(prop_oneof![b'a'..=b'z', b'@'..=b'[', any::<u8>()], 0..200)
+            text in prop::collection::vec(prop_oneof![b'a'..=b'z', b'@'..=b'[', any::<u8>()], 0..200),
+            (place, run) in (0..200_usize, 0..140_usize),
         ) {
+            let (before, after) = text.split_at(place.min(text.len()));
+            let text = [before, &vec![b'x'; run], after].concat();
             let expected: Vec<_> =
                 text.split(|byte| !byte.is_ascii_alphabetic()).filter(|run| !run.is_empty()).collect();
             let found: Vec<_> = Words::new(&text).map(|word| &text[word.start..word.end]).collect();
