@@ -60,7 +60,7 @@ fn robots_are_named_and_browsers_are_not() {
     ]
     .map(|(label, user_agents, options)| {
         let scores = measure(&scratch, user_agents, options);
-        let cell = |it: Score| format!("{}/{} {:.2}%", it.named, it.total, it.percent());
+        let cell = |it: Score| format!("{}/{} {:.3}%", it.named, it.total, it.percent());
         let [all, training, held_out] = scores.map(cell);
         table += &format!("{label:28}{all:>22}{training:>22}{held_out:>22}\n");
         scores.map(Score::percent)
