@@ -30,6 +30,20 @@ pub struct Facts {
     pub minutes: Vec<(CrawlerId, Minutes)>,
     /// Only logs give these.
     pub clues: Option<Clues>,
+    /// Only a history gives this.
+    pub past: Option<Box<Past>>,
+}
+
+/// The report's latest day, and the weeks before it even if `--since` leaves them out.
+pub struct Past {
+    /// Of those weeks and the report's own period, with the tables `crawlers` and `daily`.
+    pub facts: Facts,
+    pub latest: Range<i64>,
+    pub latest_requests: u64,
+    /// The days that have lines, in order, each with all its requests.
+    pub earlier: Vec<(Range<i64>, u64)>,
+    /// Of each crawler, in the whole history.
+    pub first_seen: BTreeMap<String, i64>,
 }
 
 pub struct Clues {
@@ -63,6 +77,7 @@ impl Facts {
             left_out: Vec::new(),
             minutes,
             clues: None,
+            past: None,
         })
     }
 
@@ -85,6 +100,11 @@ impl Facts {
     /// The busiest rows come first. There are none from a history.
     pub fn clue(&self, clue: Clue) -> impl Iterator<Item = Row<'_>> {
         self.clues.iter().flat_map(move |clues| rows::rows(&clues.tables[clue as usize]))
+    }
+
+    /// A history has none when the selection is by more than crawler and time.
+    pub fn has_minutes(&self) -> bool {
+        !self.minutes.is_empty() || self.rows("crawlers").next().is_none()
     }
 
     pub fn name(&self, crawler: CrawlerId) -> &str {
@@ -113,7 +133,7 @@ impl Facts {
     /// Which settings would add the costs that the log lacks.
     pub fn missing_costs(&self) -> Option<String> {
         const COSTS: [[&str; 4]; 2] = [
-            ["server_seconds", "request time", "rt=$request_time", "%D"],
+            ["server_seconds", "request time", "rt=$request_time", "duration_us=%D"],
             ["cache_misses", "cache status", "cs=$upstream_cache_status", "cache=%{X-Cache}o"],
         ];
         let is_missing =

@@ -1,13 +1,15 @@
 //! From logs to an answer: the standard tables, findings, a workbook and a page.
 //!
-//! The `presets` say what to tally. `gather` tallies it from logs in one pass, and the result is
-//! the `facts`. `findings` draws conclusions from them, and all is written into a `folder`.
+//! The `presets` say what to tally. `gather` tallies it from logs in one pass, or an `inquiry` gets
+//! it from a history, and the result is the `facts`. `findings` draws conclusions from them, and
+//! all is written into a `folder`.
 
 mod browsers;
 mod facts;
 mod findings;
 mod folder;
 mod gather;
+mod inquiry;
 mod page;
 mod presets;
 mod record;
@@ -25,6 +27,7 @@ pub use facts::Facts;
 pub use findings::{Evidence, Findings, Kind};
 pub use folder::Folder;
 pub use gather::Plan;
+pub use inquiry::Inquiry;
 pub use record::Run;
 
 use crate::output::{Dialect, Workbook, write_csv};

@@ -1,7 +1,7 @@
-//! `report`: the standard tables, findings, a workbook and a page, from one pass.
+//! `report`: the standard tables, findings, a workbook and a page, from logs or a history.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -14,15 +14,19 @@ use crate::cli::options::reading::ReadOptions;
 use crate::cli::options::selecting::SelectOptions;
 use crate::cli::options::writing::DialectOptions;
 use crate::cli::outcome::{Exit, warn};
+use crate::cli::recall::{Recall, RecallOptions};
+use crate::cli::review::Review;
 use crate::output::{printable, terminal_width, wrap};
-use crate::report::{self, Evidence, Findings, Folder, Kind, Plan, Run};
+use crate::report::{self, Evidence, Facts, Findings, Folder, Inquiry, Kind, Plan, Run};
+use crate::tally::{Budget, Selection};
 
 const EXAMPLES: &str = "\
 Examples:
   crawlstat report /var/log/nginx --output-dir crawl
   crawlstat report access.log --output-dir crawl --verify --robots robots.txt
   crawlstat report access.log --output-dir crawl --delimiter ';' --decimal-comma --bom
-  crawlstat report access.log --output-dir crawl --since 6h --fail-on burst,trap";
+  crawlstat report access.log --output-dir crawl --since 6h --fail-on burst,trap
+  crawlstat report --db crawl.db --output-dir crawl --since yesterday --until today";
 
 /// The options that the commands in findings do not repeat.
 const NOT_FOR_SCAN: [&str; 12] = [
@@ -70,29 +74,37 @@ pub struct Report {
     reading: ReadOptions,
 
     #[command(flatten)]
+    recalling: RecallOptions,
+
+    #[command(flatten)]
     knowing: KnowOptions,
 
     #[command(flatten)]
     dialect: DialectOptions,
 }
 
+/// What logs or a history gave.
+struct Source {
+    facts: Facts,
+    selection: Selection,
+    review: Review,
+    missing: Vec<(String, String)>,
+}
+
 impl Report {
     pub fn run(self) -> Result<Exit> {
         let folder = Folder::new(&self.output_dir)?;
-        let features = self.selecting.features(self.knowing.features());
-        let mut job = Job::new(&self.reading, &self.knowing, &self.selecting, self.quiet)?;
-        let plan = Plan::new(&job.pipeline.context, features, &mut job.pipeline.selection);
-        let (gatherers, review) = job.run(|| plan.gatherer())?;
-        let facts = plan.facts(gatherers, review.traffic())?;
-
-        let selection = &job.pipeline.selection;
+        let Source { facts, selection, review, missing } = match &self.recalling.db {
+            Some(path) => self.ask_history(path)?,
+            None => self.read_logs()?,
+        };
         let (window, zone) = (selection.window.clone(), self.selecting.zone());
         let evidence = Evidence { arguments: self.scan_arguments(), window, zone };
-        let findings = Findings::new(&facts, selection, &evidence);
+        let findings = Findings::new(&facts, &selection, &evidence);
         let run = Run {
             options: self.typed.0.clone(),
             accounts: review.scanned.accounts.clone(),
-            missing: job.found.missing.clone(),
+            missing,
             warnings: review.warnings.clone(),
             notes: review.notes.clone(),
             is_incomplete: review.is_incomplete,
@@ -108,6 +120,24 @@ impl Report {
         // Freeing the rows one by one would only delay the exit.
         std::mem::forget(report);
         Ok(exit)
+    }
+
+    fn read_logs(&self) -> Result<Source> {
+        let features = self.selecting.features(self.knowing.features());
+        let mut job = Job::new(&self.reading, &self.knowing, &self.selecting, self.quiet)?;
+        let plan = Plan::new(&job.pipeline.context, features, &mut job.pipeline.selection);
+        let (gatherers, review) = job.run(|| plan.gatherer())?;
+        let facts = plan.facts(gatherers, review.traffic())?;
+        Ok(Source { facts, selection: job.pipeline.selection, review, missing: job.found.missing })
+    }
+
+    fn ask_history(&self, path: &Path) -> Result<Source> {
+        let recall = Recall::new(path, &self.reading, &self.knowing, &self.selecting, self.quiet)?;
+        let Recall { history, context, selection, features, .. } = &recall;
+        let inquiry = Inquiry::new(history, context, selection, *features, |it| recall.question(it))?;
+        let (tallies, review) = recall.tally(&inquiry.questions, &Budget::new(usize::MAX))?;
+        let facts = inquiry.facts(tallies, review.traffic())?;
+        Ok(Source { facts, selection: recall.selection, review, missing: Vec::new() })
     }
 
     /// What `scan` needs to see the same requests.

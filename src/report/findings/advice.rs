@@ -5,7 +5,7 @@ use crate::report::Facts;
 use crate::report::words::listed;
 use crate::robots::blocking_token;
 
-fn entry<'a>(facts: &'a Facts, name: &str) -> &'a Crawler {
+pub fn entry<'a>(facts: &'a Facts, name: &str) -> &'a Crawler {
     let catalog = &facts.context.catalog;
     catalog.get(catalog.intern(name))
 }
@@ -53,9 +53,10 @@ pub fn after_trespass(facts: &Facts, name: &str) -> String {
         return format!("{}, so only a block is sure to work.", stance(crawler));
     }
     let delay = crawler.robots.cache_hours.map(|hours| format!(" (it keeps a copy for {hours} h)"));
+    let doubt = facts.table("verification").map_or(" and, with --verify, that it is genuine", |_| "");
     format!(
         "Its operator says that it heeds robots.txt, so check that the rule was in place by \
-         then{}. If it was, only a block will work.",
+         then{}{doubt}. If so, only a block will work.",
         delay.unwrap_or_default()
     )
 }

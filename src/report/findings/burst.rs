@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::{Cost, Evidence, Finding, Kind, advice};
 use crate::crawler::CrawlerId;
+use crate::history::QUARTER;
 use crate::output::readable;
 use crate::report::Facts;
 use crate::report::sample::Pick;
@@ -40,7 +41,9 @@ struct Surge {
 }
 
 pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
-    let totals = facts.totals();
+    // A history knows what is usual from more than the report's own period.
+    let facts = facts.past.as_ref().map_or(facts, |past| &past.facts);
+    let (totals, window) = (facts.totals(), &evidence.window);
     let covered = (facts.coverage.seconds_within(&facts.coverage.whole()) as u64).div_ceil(60);
     let finding = |(id, minutes): &(CrawlerId, Minutes)| {
         let crawler = facts.name(*id);
@@ -52,12 +55,13 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
         let in_bursts: u64 = bursts.iter().map(|burst| burst.requests).sum();
         let usual = total.requests().saturating_sub(in_bursts) as f64 / other_minutes as f64;
         bursts.retain(|it| it.requests as f64 >= FACTOR * usual * it.length() as f64);
+        bursts.retain(|burst| burst.seconds().end > window.start);
         let burst = bursts.iter().min_by_key(|burst| Reverse(burst.requests))?;
         if other_minutes < LEAST_BASELINE {
             return None;
         }
 
-        let (span, window) = (burst.seconds(), &evidence.window);
+        let span = burst.seconds();
         let start = minute(span.start, &facts.context);
         let mut account = format!(
             "{} made {} in {} from {start}, up to {} a minute against its usual {}.",
@@ -71,11 +75,15 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
         if bursts.len() > 1 {
             account += &format!(" It had {}.", counted(bursts.len() as u64 - 1, "other burst"));
         }
-        let shaping = match facts.clues {
-            Some(_) => "--by network,section --top 20",
-            None => "--by crawler --columns requests,peak_per_minute,peak_at",
+        let scan = evidence.of(crawler);
+        let command = if facts.clues.is_some() {
+            let shown = span.start.max(window.start)..span.end.min(window.end);
+            scan.during(shown).show("--by network,section --top 20")
+        } else {
+            let quarter = |time: i64| time - time.rem_euclid(QUARTER);
+            let shown = quarter(span.start)..quarter(span.end + QUARTER - 1);
+            scan.during(shown).show("--by minute --columns requests")
         };
-        let shown = span.start.max(window.start)..span.end.min(window.end);
         Some(Finding {
             kind: Kind::Burst,
             crawler: crawler.into(),
@@ -88,7 +96,7 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
             ),
             account,
             advice: advice::to_slow(facts, crawler),
-            command: evidence.of(crawler).during(shown).show(shaping),
+            command,
         })
     };
     facts.minutes.iter().filter_map(finding).collect()

@@ -13,7 +13,7 @@ use crate::report::presets::Clue;
 use crate::report::rows::{OTHER, Row};
 use crate::report::sample::Pick;
 use crate::report::words::{counted, quoted};
-use crate::tally::{network, url};
+use crate::tally::{EXACT_DISTINCT, network, url};
 
 /// A suspect asks for this many pages with no referrer, and this share of all browsers' requests.
 const LEAST_PAGES: u64 = 300;
@@ -139,7 +139,7 @@ impl Suspect<'_> {
         }
         let distinct = |column, noun| {
             let count = row.count(column).min(row.requests());
-            let is_estimate = row.count(column) > crate::tally::EXACT_DISTINCT as u64;
+            let is_estimate = row.count(column) > EXACT_DISTINCT as u64;
             format!("{}{}", if is_estimate { "about " } else { "" }, counted(count, noun))
         };
         let (pages, ips, urls) = (

@@ -4,6 +4,7 @@
 
 mod advice;
 mod burst;
+mod change;
 mod disguised;
 mod errors;
 mod evidence;
@@ -87,13 +88,15 @@ pub struct Findings {
 
 type Rule = fn(&Facts, &Evidence) -> Vec<Finding>;
 
-const RULES: [(Kind, Rule); 6] = [
+const RULES: [(Kind, Rule); 8] = [
     (Kind::Burst, burst::find),
     (Kind::Trap, trap::find),
     (Kind::Spoofed, offenders::find_impostors),
     (Kind::Robots, offenders::find_trespassers),
     (Kind::Errors, errors::find),
     (Kind::Disguised, disguised::find),
+    (Kind::New, change::find_newcomers),
+    (Kind::Change, change::find_changes),
 ];
 
 impl Findings {
@@ -146,7 +149,13 @@ fn why_not(kind: Kind, facts: &Facts, selection: &Selection) -> Option<&'static 
             }
             Some(_) => return None,
         },
-        Kind::New | Kind::Change => "needs --db",
+        Kind::Burst if !facts.has_minutes() => "a history keeps minutes only by crawler",
+        Kind::New | Kind::Change => match &facts.past {
+            None if facts.clues.is_some() => "needs --db",
+            None => "the history has no day in this period",
+            Some(past) if change::is_too_short(kind, past) => "the history is still too short",
+            Some(_) => return None,
+        },
         _ => return None,
     })
 }

@@ -12,68 +12,73 @@ const LEAST_REQUESTS: u64 = 5;
 pub fn find_impostors(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
     let networks = group(facts.clue(Clue::Impostors), Row::crawler);
     let finding = |total: Row| {
-        let (crawler, requests) = (total.crawler(), total.count("spoofed"));
+        let crawler = total.crawler();
         let networks = networks.get(&crawler).map_or(&[][..], Vec::as_slice);
+        let cost = cost(facts, networks, total, "spoofed")?;
         let (subject, from) = leader(networks, "network", "from");
         let name = quoted(&crawler);
-        let shaping = if facts.clues.is_some() { "--by network --top 20" } else { "--by day" };
-        Finding {
+        let scan = evidence.of(&crawler).and("verdict=spoofed");
+        Some(Finding {
             kind: Kind::Spoofed,
             subject,
-            cost: cost(networks, total, requests),
+            cost,
             title: format!("Impostors are using the name {name}"),
             account: format!(
                 "{} that claim to be {name} ({} of them) failed verification{from}.",
-                counted(requests, "request"),
-                share(requests, total.requests()),
+                counted(cost.requests, "request"),
+                share(cost.requests, total.requests()),
             ),
             advice: "Only a block by address works, since a rule on the name would also stop the \
                      real one. `crawlstat blocklist` writes it."
                 .into(),
-            command: evidence.of(&crawler).and("verdict=spoofed").show(shaping),
-            crawler: crawler.into(),
-        }
-    };
-    facts.rows("crawlers").filter(|it| it.count("spoofed") >= LEAST_REQUESTS).map(finding).collect()
-}
-
-pub fn find_trespassers(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
-    let sections = group(facts.clue(Clue::Offences), Row::crawler);
-    let finding = |total: Row| {
-        let crawler = total.crawler();
-        // The table's own count takes in impostors when they are what was selected.
-        let sections = sections.get(&crawler)?;
-        let cost = Some(Cost::of(sections)).filter(|cost| cost.requests >= LEAST_REQUESTS)?;
-        let (subject, within) = leader(sections, "section", "in");
-        let name = quoted(&crawler);
-        let mut scan = evidence.of(&crawler).and("robots=disallowed");
-        let doubt = if facts.table("verification").is_some() {
-            scan = scan.and("verdict!=spoofed");
-            ""
-        } else {
-            " Some may be impostors', which --verify would leave out."
-        };
-        Some(Finding {
-            kind: Kind::Robots,
-            subject,
-            cost,
-            title: format!("{name} goes where robots.txt forbids"),
-            account: format!(
-                "{name} made {} ({} of its total) that robots.txt disallows{within}.{doubt}",
-                counted(cost.requests, "request"),
-                share(cost.requests, total.requests()),
-            ),
-            advice: advice::after_trespass(facts, &crawler),
-            command: scan.show("--by section --top 20"),
+            command: scan.show(shaping(facts, "--by network --top 20")),
             crawler: crawler.into(),
         })
     };
     facts.rows("crawlers").filter_map(finding).collect()
 }
 
-/// A history has no clues, and so only the crawler's mean cost.
-fn cost(clues: &[Row], total: Row, requests: u64) -> Cost {
-    if clues.is_empty() { Cost::part(total, requests) } else { Cost::of(clues) }
+pub fn find_trespassers(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
+    let sections = group(facts.clue(Clue::Offences), Row::crawler);
+    let finding = |total: Row| {
+        let crawler = total.crawler();
+        let sections = sections.get(&crawler).map_or(&[][..], Vec::as_slice);
+        let cost = cost(facts, sections, total, "disallowed")?;
+        let (subject, within) = leader(sections, "section", "in");
+        let name = quoted(&crawler);
+        let mut scan = evidence.of(&crawler).and("robots=disallowed");
+        if facts.table("verification").is_some() {
+            scan = scan.and("verdict!=spoofed");
+        }
+        Some(Finding {
+            kind: Kind::Robots,
+            subject,
+            cost,
+            title: format!("{name} goes where robots.txt forbids"),
+            account: format!(
+                "{name} made {} ({} of its total) that robots.txt disallows{within}.",
+                counted(cost.requests, "request"),
+                share(cost.requests, total.requests()),
+            ),
+            advice: advice::after_trespass(facts, &crawler),
+            command: scan.show(shaping(facts, "--by section --top 20")),
+            crawler: crawler.into(),
+        })
+    };
+    facts.rows("crawlers").filter_map(finding).collect()
+}
+
+/// `None` for strays. A history has no clues, only the crawler's count in `column`.
+fn cost(facts: &Facts, clues: &[Row], total: Row, column: &str) -> Option<Cost> {
+    let cost = match facts.clues {
+        Some(_) => Cost::of(clues),
+        None => Cost::part(total, total.count(column)),
+    };
+    (cost.requests >= LEAST_REQUESTS).then_some(cost)
+}
+
+fn shaping(facts: &Facts, of_logs: &'static str) -> &'static str {
+    if facts.clues.is_some() { of_logs } else { "--by day" }
 }
 
 /// The busiest value of `dimension`, and a clause that names it.

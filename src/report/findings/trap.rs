@@ -10,7 +10,7 @@ use crate::report::rows::{OTHER, Row, group, sum};
 use crate::report::words::{counted, listed, quoted, share};
 use crate::report::{Facts, urls};
 use crate::robots::escape_path;
-use crate::tally::url;
+use crate::tally::{EXACT_DISTINCT, url};
 
 /// A trap has this many URLs, most fetched once, and this share of the crawler's requests.
 const LEAST_URLS: u64 = 200;
@@ -132,7 +132,7 @@ impl Trap<'_> {
                 "{name} spent {} ({} of its total){time} on {place}, fetching {}{} {cause}.",
                 counted(self.cost.requests, "request"),
                 share(self.cost.requests, self.all),
-                if urls > crate::tally::EXACT_DISTINCT as u64 { "about " } else { "" },
+                if urls > EXACT_DISTINCT as u64 { "about " } else { "" },
                 counted(urls, "distinct URL"),
             ),
             advice: advice::to_keep_out(self.facts, &self.crawler, patterns),

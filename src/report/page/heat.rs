@@ -7,11 +7,13 @@ use crate::report::Facts;
 use crate::tally::Cell;
 
 pub const MOST_DAYS: usize = 35;
+const FAINTEST: f64 = 0.1;
 
 pub struct Heat {
     pub days: Vec<Day>,
     /// Whether earlier days are left out.
     pub is_cut: bool,
+    pub least: String,
     pub most: String,
 }
 
@@ -36,9 +38,15 @@ impl Heat {
         }
         let earlier = days.len().saturating_sub(MOST_DAYS);
         let days: Vec<_> = days.into_iter().skip(earlier).collect();
-        let most = days.iter().flat_map(|(_, hours)| *hours).max().unwrap_or(0);
+        let active = || days.iter().flat_map(|(_, hours)| *hours).filter(|&requests| requests > 0);
+        let (least, most) = (active().min().unwrap_or(0), active().max().unwrap_or(0));
+        // Steady traffic has a narrow range. The scale spans it, and only silence is blank.
+        let warmth = |requests: u64| match requests.checked_sub(least) {
+            Some(excess) => FAINTEST + (1.0 - FAINTEST) * excess as f64 / (most - least).max(1) as f64,
+            None => 0.0,
+        };
         let hour = |requests: u64| Hour {
-            warmth: format!("{:.2}", requests as f64 / most.max(1) as f64),
+            warmth: format!("{:.2}", warmth(requests)),
             requests: readable::count(requests),
         };
         let day = |(date, hours): (jiff::civil::Date, [u64; 24])| Day {
@@ -46,6 +54,6 @@ impl Heat {
             hours: hours.map(hour).into(),
         };
         let days = days.into_iter().map(day).collect();
-        Self { days, is_cut: earlier > 0, most: readable::count(most) }
+        Self { days, is_cut: earlier > 0, least: readable::count(least), most: readable::count(most) }
     }
 }

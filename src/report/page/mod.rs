@@ -81,6 +81,8 @@ fn coloured(crawlers: &[Row], findings: &[Finding]) -> Vec<String> {
     names.retain(|name| {
         bursting.contains(&name.as_str()) || room.checked_sub(1).map(|left| room = left).is_some()
     });
+    // On top of the stack, a burst moves no other crawler's band.
+    names.sort_by_key(|name| bursting.contains(&name.as_str()));
     names
 }
 

@@ -44,8 +44,10 @@ pub struct Tick {
 impl Timeline {
     pub fn new(facts: &Facts, coloured: &[String]) -> Option<Self> {
         let zone = &facts.context.zone;
-        let period = Some(facts.traffic.period()).filter(|_| facts.traffic.requests > 0)?;
-        let (step, starts) = steps(period, zone);
+        if facts.traffic.requests == 0 || !facts.has_minutes() {
+            return None;
+        }
+        let (step, starts) = steps(facts.traffic.period(), zone);
         let add = |counts: &mut Vec<u64>, minutes: &Minutes| {
             counts.resize(starts.len(), 0);
             for &(minute, requests) in minutes.counts() {
