@@ -1,5 +1,6 @@
 //! One thread's rows for one query, and the merge of many.
 
+mod funnel;
 mod stored;
 
 use std::sync::Arc;
@@ -7,6 +8,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
+
+pub use funnel::Funnel;
 
 use super::bound::{self, EXACT_KEYS, Floors};
 use super::groups::{BATCH, Groups};
@@ -19,6 +22,8 @@ use crate::crawler::CrawlerId;
 
 /// The rows that a bounded table is cut down to, once it is too large to be whole.
 const SHOWN_KEYS: usize = 5000;
+/// It is also cut down when its rows' distinct counts take more memory than this.
+const MOST_DETAIL_BYTES: usize = 24 << 20;
 
 pub struct Tally {
     query: Arc<Query>,
@@ -88,9 +93,26 @@ impl Tally {
         self.meter.hits_since_details += self.samples.len();
         self.keys.clear();
         self.samples.clear();
+        self.fold_if_full();
+    }
+
+    fn fold_if_full(&mut self) {
         if self.query.folds && self.load > EXACT_KEYS {
             self.fold(SHOWN_KEYS);
         }
+        if self.query.folds && self.query.wanted.any() && self.meter.hits_since_details > EXACT_KEYS
+        {
+            self.weigh_details();
+            if self.meter.details > MOST_DETAIL_BYTES {
+                self.fold(self.groups.len() / 4);
+            }
+        }
+    }
+
+    fn weigh_details(&mut self) {
+        let details = self.groups.iter().filter_map(|(_, row)| row.detail.as_ref());
+        self.meter.details = details.map(|detail| detail.memory()).sum();
+        self.meter.hits_since_details = 0;
     }
 
     #[cold]
@@ -101,13 +123,11 @@ impl Tally {
 
     /// Fails once all the tallies on `budget` have outgrown it.
     pub fn charge(&mut self, budget: &Budget) -> Result<()> {
-        let meter = &mut self.meter;
         // Walking the rows after as many hits as there are rows keeps the cost per hit constant.
-        if self.query.wanted.any() && meter.hits_since_details * 4 >= self.groups.len() {
-            let details = self.groups.iter().filter_map(|(_, row)| row.detail.as_ref());
-            (meter.details, meter.hits_since_details) =
-                (details.map(|detail| detail.memory()).sum(), 0);
+        if self.query.wanted.any() && self.meter.hits_since_details * 4 >= self.groups.len() {
+            self.weigh_details();
         }
+        let meter = &mut self.meter;
         let growth = (self.groups.memory() + meter.details).saturating_sub(meter.charged);
         meter.charged += growth;
         ensure!(

@@ -100,6 +100,12 @@ impl Groups {
         slot.row as usize
     }
 
+    pub fn clear(&mut self) {
+        self.index.clear();
+        self.keys.clear();
+        self.rows.clear();
+    }
+
     pub fn len(&self) -> usize {
         self.rows.len()
     }

@@ -66,9 +66,11 @@ pub fn value(key: &[u8], position: usize) -> Option<&[u8]> {
 
 pub fn join<'a>(values: impl IntoIterator<Item = Option<&'a [u8]>>) -> Vec<u8> {
     let mut key = Vec::new();
-    for value in values {
-        key.extend(value.map_or(OTHER, |value| value.len() as u32).to_le_bytes());
-        key.extend_from_slice(value.unwrap_or_default());
-    }
+    values.into_iter().for_each(|value| push(value, &mut key));
     key
+}
+
+pub fn push(value: Option<&[u8]>, key: &mut Vec<u8>) {
+    key.extend(value.map_or(OTHER, |value| value.len() as u32).to_le_bytes());
+    key.extend_from_slice(value.unwrap_or_default());
 }
