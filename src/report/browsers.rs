@@ -11,6 +11,7 @@ use crate::verify::Asns;
 
 const ADDRESS_BITS: u32 = 24;
 const ORIGIN_BITS: u32 = 17;
+const BATCH: usize = 256;
 
 pub struct Browsers {
     /// All requests with a browser's user agent.
@@ -21,6 +22,8 @@ pub struct Browsers {
     addresses: Vec<u64>,
     /// Lifelike requests by origin.
     origins: Vec<u32>,
+    /// Addresses yet to be marked. One at a time, each would wait for memory in turn.
+    pending: Vec<IpAddr>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +43,7 @@ pub enum Origin {
 impl Browsers {
     pub fn new() -> Self {
         let (addresses, origins) = (vec![0; (1 << ADDRESS_BITS) / 64], vec![0; 1 << ORIGIN_BITS]);
-        Self { requests: 0, lifelike: 0, addresses, origins }
+        Self { requests: 0, lifelike: 0, addresses, origins, pending: Vec::new() }
     }
 
     #[inline]
@@ -53,22 +56,26 @@ impl Browsers {
             return if request.method == b"GET" { Conduct::Bare } else { Conduct::Other };
         }
         self.lifelike += 1;
-        let bit = address_bit(ip);
-        self.addresses[bit / 64] |= 1 << (bit % 64);
-        self.count(Origin::Network(ip));
+        self.pending.push(ip);
+        if self.pending.len() == BATCH {
+            self.mark_pending();
+        }
         if let Some(asn) = asns.and_then(|asns| asns.number(ip)) {
-            self.count(Origin::Asn(asn));
+            count(&mut self.origins, Origin::Asn(asn));
         }
         Conduct::Other
     }
 
-    #[inline]
-    fn count(&mut self, origin: Origin) {
-        let count = &mut self.origins[origin.slot()];
-        *count = count.saturating_add(1);
+    fn mark_pending(&mut self) {
+        for bit in self.pending.iter().copied().map(address_bit) {
+            self.addresses[bit / 64] |= 1 << (bit % 64);
+        }
+        self.pending.drain(..).for_each(|ip| count(&mut self.origins, Origin::Network(ip)));
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    /// Only what has been merged in can be asked about.
+    pub fn merge(&mut self, mut other: Self) {
+        other.mark_pending();
         self.requests += other.requests;
         self.lifelike += other.lifelike;
         self.addresses.iter_mut().zip(&other.addresses).for_each(|(ours, theirs)| *ours |= theirs);
@@ -106,6 +113,12 @@ impl Origin {
 }
 
 #[inline]
+fn count(origins: &mut [u32], origin: Origin) {
+    let count = &mut origins[origin.slot()];
+    *count = count.saturating_add(1);
+}
+
+#[inline]
 fn address_bit(ip: IpAddr) -> usize {
     let number = match ip {
         IpAddr::V4(ip) => u64::from(ip.to_bits()),
@@ -117,5 +130,6 @@ fn address_bit(ip: IpAddr) -> usize {
 
 #[inline]
 fn scatter(number: u64, bits: u32) -> usize {
-    (xxhash_rust::xxh3::xxh3_64(&number.to_le_bytes()) >> (64 - bits)) as usize
+    // Fibonacci hashing: the top bits of the product depend on all of the number's.
+    (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - bits)) as usize
 }

@@ -7,19 +7,21 @@ use rayon::prelude::*;
 
 use super::browsers::{Browsers, Conduct};
 use super::facts::{Clues, Facts};
-use super::presets::{self, Clue};
+use super::presets::{self, Clue, Preset};
 use super::sample::Sample;
 use super::urls;
 use crate::crawler::CrawlerId;
 use crate::pipeline::Sink;
 use crate::robots::Access;
-use crate::tally::{Context, Dimension, Features, Hit, Query, Selection, Tally, Traffic, url};
+use crate::tally::{
+    Context, Dimension, Features, Funnel, Hit, Query, Selection, Tally, Traffic, url,
+};
 use crate::verify::Verdict;
 
 /// What each thread is to collect.
 pub struct Plan {
     context: Arc<Context>,
-    tables: Vec<(&'static str, Arc<Query>)>,
+    tables: Vec<(&'static Preset, Arc<Query>)>,
     clues: [Arc<Query>; Clue::ALL.len()],
     /// `--all`: browsers have rows in the tables.
     counts_browsers: bool,
@@ -30,7 +32,7 @@ pub struct Plan {
 pub struct Gatherer<'a> {
     plan: &'a Plan,
     /// The tables, in the plan's order.
-    tables: Vec<Tally>,
+    tables: Vec<Funnel>,
     clues: [Tally; Clue::ALL.len()],
     crawled: Sample,
     bare: Sample,
@@ -58,11 +60,14 @@ impl Plan {
     }
 
     pub fn gatherer(&self) -> Gatherer<'_> {
-        let tally = |query| Tally::new(query, &self.context);
+        let funnel = |tables: &[(_, Arc<Query>)]| {
+            let queries: Vec<_> = tables.iter().map(|(_, query)| Arc::clone(query)).collect();
+            Funnel::new(&queries, &self.context)
+        };
         Gatherer {
             plan: self,
-            tables: self.tables.iter().map(|(_, query)| tally(query)).collect(),
-            clues: self.clues.each_ref().map(tally),
+            tables: self.tables.chunk_by(|a, b| a.0.funnel == b.0.funnel).map(funnel).collect(),
+            clues: self.clues.each_ref().map(|query| Tally::new(query, &self.context)),
             crawled: Sample::default(),
             bare: Sample::default(),
             browsers: Browsers::new(),
@@ -76,17 +81,18 @@ impl Plan {
         let mut browsers = Browsers::new();
         for gatherer in gatherers {
             by_query.resize_with(self.tables.len() + self.clues.len(), Vec::new);
-            let tallies = gatherer.tables.into_iter().chain(gatherer.clues);
+            let tallies =
+                gatherer.tables.into_iter().flat_map(Funnel::into_tallies).chain(gatherer.clues);
             by_query.iter_mut().zip(tallies).for_each(|(all, tally)| all.push(tally));
             crawled.merge(gatherer.crawled);
             bare.merge(gatherer.bare);
-            browsers.merge(&gatherer.browsers);
+            browsers.merge(gatherer.browsers);
         }
         let mut tallies: Vec<Tally> = by_query.into_par_iter().map(Tally::merge_all).collect();
         let clues = tallies.split_off(self.tables.len()).into_par_iter();
         let tables = clues.map(|tally| tally.into_table(traffic)).collect::<Result<_>>()?;
 
-        let named = self.tables.iter().map(|&(name, _)| name).zip(tallies).collect();
+        let named = self.tables.iter().map(|(preset, _)| preset.name).zip(tallies).collect();
         let mut facts = Facts::new(&self.context, traffic.clone(), named)?;
         let browsers = self.watches_browsers.then_some(browsers);
         facts.clues = Some(Clues { tables, crawled, bare, browsers });
@@ -144,7 +150,7 @@ impl Sink for Gatherer<'_> {
     fn add(&mut self, hit: &Hit) {
         let is_crawler = hit.identity.crawler != CrawlerId::NONE;
         if is_crawler || self.plan.counts_browsers {
-            self.tables.iter_mut().for_each(|tally| tally.add(hit));
+            self.tables.iter_mut().for_each(|funnel| funnel.add(hit));
         }
         if is_crawler {
             self.watch_crawler(hit);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::facts::{Facts, Past};
-use super::presets;
+use super::presets::{self, Preset};
 use crate::history::{History, Question};
 use crate::tally::{Budget, Context, Features, Period, Query, Selection, Tally, Traffic};
 
@@ -38,7 +38,7 @@ impl<'a> Inquiry<'a> {
     ) -> Result<Self> {
         let features = Features { asn: false, ..features };
         let (mut names, mut questions, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
-        for (name, query) in presets::tables(features) {
+        for (&Preset { name, .. }, query) in presets::tables(features) {
             match ask(&query) {
                 Ok(question) => {
                     names.push(name);

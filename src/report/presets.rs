@@ -9,32 +9,35 @@ pub struct Preset {
     /// Of its CSV file and its sheet.
     pub name: &'static str,
     by: &'static str,
-    is_possible: fn(Features) -> bool,
-}
-
-const fn always(name: &'static str, by: &'static str) -> Preset {
-    Preset { name, by, is_possible: |_| true }
+    /// Neighbours with the same number are counted together, having few combinations of values.
+    pub funnel: u8,
 }
 
 pub static PRESETS: [Preset; 12] = [
-    always("crawlers", "crawler"),
-    always("daily", "crawler,day"),
-    always("hourly", "crawler,hour"),
-    always("status", "crawler,status"),
-    always("hosts", "crawler,host"),
-    always("sections", "crawler,section"),
-    always("templates", "crawler,template"),
-    always("paths", "crawler,path"),
-    always("networks", "crawler,network"),
-    Preset { name: "asns", by: "crawler,asn", is_possible: |run| run.asn },
-    Preset { name: "verification", by: "crawler,verdict", is_possible: |run| run.verify },
-    Preset { name: "robots", by: "crawler,robots", is_possible: |run| run.robots },
+    Preset { name: "crawlers", by: "crawler", funnel: 0 },
+    Preset { name: "daily", by: "crawler,day", funnel: 1 },
+    Preset { name: "hourly", by: "crawler,hour", funnel: 1 },
+    Preset { name: "status", by: "crawler,status", funnel: 1 },
+    Preset { name: "verification", by: "crawler,verdict", funnel: 1 },
+    Preset { name: "robots", by: "crawler,robots", funnel: 1 },
+    Preset { name: "hosts", by: "crawler,host", funnel: 1 },
+    Preset { name: "sections", by: "crawler,section", funnel: 2 },
+    Preset { name: "templates", by: "crawler,template", funnel: 2 },
+    Preset { name: "networks", by: "crawler,network", funnel: 2 },
+    Preset { name: "asns", by: "crawler,asn", funnel: 2 },
+    Preset { name: "paths", by: "crawler,path", funnel: 3 },
 ];
 
-/// The name and query of each table that the run's options allow.
-pub fn tables(features: Features) -> Vec<(&'static str, Arc<Query>)> {
-    let possible = PRESETS.iter().filter(|preset| (preset.is_possible)(features));
-    possible.map(|preset| (preset.name, query(preset.by, "", features))).collect()
+/// Each table that the run's options allow, with its query.
+pub fn tables(features: Features) -> Vec<(&'static Preset, Arc<Query>)> {
+    let is_possible = |preset: &&Preset| match preset.name {
+        "verification" => features.verify,
+        "robots" => features.robots,
+        "asns" => features.asn,
+        _ => true,
+    };
+    let possible = PRESETS.iter().filter(is_possible);
+    possible.map(|preset| (preset, query(preset.by, "", features))).collect()
 }
 
 /// A tally of the few requests that one kind of finding is about.
@@ -58,6 +61,9 @@ pub enum Clue {
 }
 
 impl Clue {
+    /// Distinct counts are exact up to this many in each row.
+    pub const EXACT_DISTINCT: u64 = 10_000;
+
     /// In the order of their numbers.
     pub const ALL: [Self; 10] = [
         Self::Queries,
@@ -85,7 +91,8 @@ impl Clue {
             Self::BareBySection => ("crawler,section", "ips,urls,status_4xx"),
         };
         let features = Features { asn: true, ..Features::default() };
-        query(by, &format!("requests,server_seconds,{columns}"), features)
+        let query = query(by, &format!("requests,server_seconds,{columns}"), features);
+        Arc::new(query.without(|_| false, Self::EXACT_DISTINCT as usize))
     }
 }
 

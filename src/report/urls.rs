@@ -19,7 +19,7 @@ pub fn is_asset(path: &[u8]) -> bool {
 
 #[inline]
 pub fn is_deep(path: &[u8]) -> bool {
-    memchr::memchr_iter(b'/', path).count() >= DEEP
+    path.iter().filter(|&&byte| byte == b'/').count() >= DEEP
 }
 
 /// Whether a deep path looks like links that lead to ever more links: a word comes twice in it.

@@ -1,5 +1,6 @@
 //! Phrases that findings and the page share.
 
+use super::presets::Clue;
 use crate::output::{printable, readable};
 use crate::tally::{Context, local};
 
@@ -25,6 +26,12 @@ pub fn counted(count: u64, noun: &str) -> String {
         _ => "s",
     };
     format!("{} {noun}{ending}", readable::count(count))
+}
+
+/// The same for a clue's distinct count, which may be an estimate, and so even above its requests.
+pub fn distinct(count: u64, requests: u64, noun: &str) -> String {
+    let about = if count > Clue::EXACT_DISTINCT { "about " } else { "" };
+    format!("{about}{}", counted(count.min(requests), noun))
 }
 
 pub fn share(part: u64, whole: u64) -> String {

@@ -134,7 +134,8 @@ impl Report {
     fn ask_history(&self, path: &Path) -> Result<Source> {
         let recall = Recall::new(path, &self.reading, &self.knowing, &self.selecting, self.quiet)?;
         let Recall { history, context, selection, features, .. } = &recall;
-        let inquiry = Inquiry::new(history, context, selection, *features, |it| recall.question(it))?;
+        let inquiry =
+            Inquiry::new(history, context, selection, *features, |it| recall.question(it))?;
         let (tallies, review) = recall.tally(&inquiry.questions, &Budget::new(usize::MAX))?;
         let facts = inquiry.facts(tallies, review.traffic())?;
         Ok(Source { facts, selection: recall.selection, review, missing: Vec::new() })

@@ -53,7 +53,8 @@ pub fn after_trespass(facts: &Facts, name: &str) -> String {
         return format!("{}, so only a block is sure to work.", stance(crawler));
     }
     let delay = crawler.robots.cache_hours.map(|hours| format!(" (it keeps a copy for {hours} h)"));
-    let doubt = facts.table("verification").map_or(" and, with --verify, that it is genuine", |_| "");
+    let doubt =
+        facts.table("verification").map_or(" and, with --verify, that it is genuine", |_| "");
     format!(
         "Its operator says that it heeds robots.txt, so check that the rule was in place by \
          then{}{doubt}. If so, only a block will work.",

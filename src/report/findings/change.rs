@@ -82,7 +82,8 @@ pub fn find_changes(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
         let genuine = |day: &Cell| sum(&on(day), "requests") - sum(&on(day), "spoofed");
         let mut before: Vec<u64> = earlier.iter().map(genuine).collect();
         before.sort_unstable();
-        let [slow, usual, busiest] = [1, 2, 4].map(|quarters| before[(before.len() - 1) * quarters / 4]);
+        let [slow, usual, busiest] =
+            [1, 2, 4].map(|quarters| before[(before.len() - 1) * quarters / 4]);
         let (now, expected) = (genuine(&latest), slow as f64 * elapsed);
 
         let name = quoted(&crawler);

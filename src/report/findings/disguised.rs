@@ -12,8 +12,8 @@ use crate::report::browsers::{Browsers, Origin};
 use crate::report::presets::Clue;
 use crate::report::rows::{OTHER, Row};
 use crate::report::sample::Pick;
-use crate::report::words::{counted, quoted};
-use crate::tally::{EXACT_DISTINCT, network, url};
+use crate::report::words::{counted, distinct, quoted};
+use crate::tally::{network, url};
 
 /// A suspect asks for this many pages with no referrer, and this share of all browsers' requests.
 const LEAST_PAGES: u64 = 300;
@@ -137,11 +137,7 @@ impl Suspect<'_> {
         if !row.text("asn_name").is_empty() {
             place += &format!(" ({})", quoted(&row.text("asn_name")));
         }
-        let distinct = |column, noun| {
-            let count = row.count(column).min(row.requests());
-            let is_estimate = row.count(column) > EXACT_DISTINCT as u64;
-            format!("{}{}", if is_estimate { "about " } else { "" }, counted(count, noun))
-        };
+        let distinct = |column, noun| distinct(row.count(column), row.requests(), noun);
         let (pages, ips, urls) = (
             counted(row.requests(), "page"),
             distinct("ips", "address"),

@@ -7,10 +7,10 @@ use super::{Cost, Evidence, Finding, Kind, advice};
 use crate::output::readable;
 use crate::report::presets::Clue;
 use crate::report::rows::{OTHER, Row, group, sum};
-use crate::report::words::{counted, listed, quoted, share};
+use crate::report::words::{counted, distinct, listed, quoted, share};
 use crate::report::{Facts, urls};
 use crate::robots::escape_path;
-use crate::tally::{EXACT_DISTINCT, url};
+use crate::tally::url;
 
 /// A trap has this many URLs, most fetched once, and this share of the crawler's requests.
 const LEAST_URLS: u64 = 200;
@@ -25,6 +25,7 @@ const LEADING_SHARE: f64 = 0.8;
 const LOOPING_SHARE: f64 = 0.25;
 /// How many parameters a finding names.
 const MOST_KEYS: usize = 3;
+const LONGEST_RULE: usize = 200;
 
 /// These say which page is meant, so their many values are the site's real pages.
 const NAMING_KEYS: &str = "p t f title name slug sku product item article post topic thread user \
@@ -88,10 +89,10 @@ impl Trap<'_> {
     /// `scope` is the dimension that the place is a value of.
     fn by_query(self, rows: &[Row], scope: &str) -> Finding {
         let keys = leading_keys(rows);
-        let place = escape_path(self.place.as_bytes());
+        let place = rule_for(&self.place);
         let mut start = if scope == "path" { vec![place] } else { vec![format!("{place}/*")] };
         if scope != "path" && rows.iter().any(|row| row.text("path") == self.place) {
-            start.push(escape_path(self.place.as_bytes()));
+            start.push(rule_for(&self.place));
         }
         // Where a query also names the page, only the keys that multiply it can be shut out.
         let names_pages = rows.iter().any(|row| row.text("params").split('&').any(is_naming));
@@ -110,7 +111,7 @@ impl Trap<'_> {
     }
 
     fn by_depth(self) -> Finding {
-        let pattern = escape_path(self.place.as_bytes()) + &"/*".repeat(urls::DEEP - 2) + "/";
+        let pattern = rule_for(&self.place) + &"/*".repeat(urls::DEEP - 2) + "/";
         let scan = self.evidence.of(&self.crawler).with("section", &self.place);
         let scan = scan.and(&format!("path~(/[^/]*){{{}}}", urls::DEEP));
         let command = scan.show("--by section --columns requests,urls,bytes");
@@ -123,17 +124,14 @@ impl Trap<'_> {
             0.0 => String::new(),
             seconds => format!(" and {} of server time", readable::seconds(seconds)),
         };
-        // An estimate may come out above the requests, which no true count can.
-        let urls = self.urls.min(self.cost.requests);
         Finding {
             kind: Kind::Trap,
             title: format!("{name} is lost in {place}"),
             account: format!(
-                "{name} spent {} ({} of its total){time} on {place}, fetching {}{} {cause}.",
+                "{name} spent {} ({} of its total){time} on {place}, fetching {} {cause}.",
                 counted(self.cost.requests, "request"),
                 share(self.cost.requests, self.all),
-                if urls > EXACT_DISTINCT as u64 { "about " } else { "" },
-                counted(urls, "distinct URL"),
+                distinct(self.urls, self.cost.requests, "distinct URL"),
             ),
             advice: advice::to_keep_out(self.facts, &self.crawler, patterns),
             crawler: self.crawler,
@@ -142,6 +140,14 @@ impl Trap<'_> {
             command,
         }
     }
+}
+
+/// A path as a robots.txt rule, with `*` for what a sentence cannot hold or a table has lost.
+fn rule_for(path: &str) -> String {
+    let (start, rest) = path.split_at(path.floor_char_boundary(LONGEST_RULE));
+    let pieces = start.split(['`', char::REPLACEMENT_CHARACTER]);
+    let pieces = pieces.chain((!rest.is_empty()).then_some(""));
+    pieces.map(|piece| escape_path(piece.as_bytes())).collect::<Vec<_>>().join("*")
 }
 
 /// Whether these keys make more URLs than there are pages.

@@ -42,7 +42,9 @@ impl Heat {
         let (least, most) = (active().min().unwrap_or(0), active().max().unwrap_or(0));
         // Steady traffic has a narrow range. The scale spans it, and only silence is blank.
         let warmth = |requests: u64| match requests.checked_sub(least) {
-            Some(excess) => FAINTEST + (1.0 - FAINTEST) * excess as f64 / (most - least).max(1) as f64,
+            Some(excess) => {
+                FAINTEST + (1.0 - FAINTEST) * excess as f64 / (most - least).max(1) as f64
+            }
             None => 0.0,
         };
         let hour = |requests: u64| Hour {
@@ -54,6 +56,11 @@ impl Heat {
             hours: hours.map(hour).into(),
         };
         let days = days.into_iter().map(day).collect();
-        Self { days, is_cut: earlier > 0, least: readable::count(least), most: readable::count(most) }
+        Self {
+            days,
+            is_cut: earlier > 0,
+            least: readable::count(least),
+            most: readable::count(most),
+        }
     }
 }
