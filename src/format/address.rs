@@ -46,7 +46,7 @@ fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
     Some(address.to_canonical())
 }
 
-pub(super) fn is_port(text: &[u8]) -> bool {
+fn is_port(text: &[u8]) -> bool {
     (1..=5).contains(&text.len()) && text.iter().all(u8::is_ascii_digit)
 }
 

@@ -3,8 +3,8 @@
 use jiff::civil::{self, Date};
 
 use super::field::Miss;
+use super::number::number;
 use super::search::digits;
-use super::value::number;
 
 /// Which comes first in `03/04/2026`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,8 @@ use super::escape::Escapes;
 use super::field::{Field, Miss, Outcome};
 use super::index::{Line, Marks};
 use super::names::Names;
-use super::search::find;
+use super::plan::{Plan, Span};
+use super::search::find_far;
 use super::time::Clock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +27,8 @@ impl Separator {
 
 pub struct Columns {
     pub separator: Separator,
-    /// The useful columns, best first.
-    plan: Vec<(usize, Field)>,
+    pub fields: Vec<Field>,
+    plan: Plan,
     count: usize,
     /// A spreadsheet may leave out empty cells at the end of a row.
     fewest: usize,
@@ -36,7 +37,9 @@ pub struct Columns {
 /// The cells of one row, without their quotes.
 #[derive(Default)]
 pub struct Cells {
-    spans: Vec<(u32, u32)>,
+    spans: Vec<Span>,
+    /// The row was cut short, or goes on in the next line.
+    pub has_open_quote: bool,
     has_doubled_quotes: bool,
 }
 
@@ -47,16 +50,13 @@ impl Columns {
             Separator::Byte(_) => plan.iter().map(|&(place, _)| place).max().unwrap_or(0),
             Separator::Blank => header.len(),
         };
-        Self { separator, plan, count: header.len(), fewest }
-    }
-
-    pub fn fields(&self) -> impl Iterator<Item = Field> {
-        self.plan.iter().map(|&(_, field)| field)
+        let fields = plan.iter().map(|&(_, field)| field).collect();
+        Self { separator, fields, plan: Plan::new(plan, true), count: header.len(), fewest }
     }
 
     /// A row without a date is of `day`. A row that holds another log's line is [`Miss::Skipped`],
     /// with that as the draft's `line`.
-    #[inline]
+    #[inline(never)]
     pub fn read<'a>(
         &self,
         line: Line<'a, '_>,
@@ -65,7 +65,9 @@ impl Columns {
         draft: &mut Draft<'a>,
         clock: &mut Clock,
     ) -> Outcome {
-        cells.split(line, self.separator);
+        if line.marks.len() + 1 != self.count || !cells.split_plainly(line, self.separator) {
+            cells.split(line, self.separator);
+        }
         let surplus = cells.spans.get(self.count..).unwrap_or_default();
         if cells.spans.len() < self.fewest || surplus.iter().any(|(start, end)| start != end) {
             return Err(Miss::Columns);
@@ -73,65 +75,82 @@ impl Columns {
         if cells.has_doubled_quotes {
             draft.escapes = Escapes::Doubled;
         }
-        let mut time_miss = None;
-        for &(place, field) in &self.plan {
-            let (start, end) = cells.spans.get(place).copied().unwrap_or_default();
-            let cell = line.between(start as usize, end as usize);
-            let cell = if self.separator == Separator::Blank { cell } else { cell.trim_ascii() };
-            match draft.offer(field, cell, clock) {
-                Ok(()) => {}
-                Err(miss @ (Miss::Time | Miss::DateOrder)) => time_miss = time_miss.or(Some(miss)),
-                Err(miss) => return Err(miss),
-            }
-        }
+        let outcome = self.plan.fill(line.bytes, &cells.spans, draft, clock);
         if !draft.line.is_empty() && !draft.is_request() {
             return Err(Miss::Skipped);
         }
-        match time_miss {
-            _ if draft.has_time => Ok(()),
-            Some(miss) => Err(miss),
-            None => draft.complete_time(day, clock),
-        }
+        outcome.and_then(|()| if draft.has_time { Ok(()) } else { draft.complete_time(day, clock) })
     }
 }
 
 impl Cells {
+    /// Takes every mark for a separator, if the row is sure to have no quotes and no padding.
+    #[inline(always)]
+    fn split_plainly(&mut self, line: Line, separator: Separator) -> bool {
+        let is_whole = line.marks.first().is_some_and(|&mark| mark as usize > line.start);
+        if separator != Separator::Blank || !is_whole || memchr::memchr(b'"', line.text()).is_some()
+        {
+            return false;
+        }
+        (self.has_doubled_quotes, self.has_open_quote) = (false, false);
+        self.spans.clear();
+        self.spans.push((line.start as u32, line.marks[0]));
+        self.spans.extend(
+            line.marks.iter().zip(&line.marks[1..]).map(|(&before, &end)| (before + 1, end)),
+        );
+        self.spans.push((line.marks[line.marks.len() - 1] + 1, line.end as u32));
+        true
+    }
+
     /// `line` is marked at its separators.
-    #[inline]
     pub fn split(&mut self, line: Line, separator: Separator) {
         self.spans.clear();
-        self.has_doubled_quotes = false;
-        let mut start = line.start;
-        let mut marks = line.marks.iter().map(|&mark| mark as usize).chain([line.end]);
-        let is_tabbed = separator == Separator::Blank
-            && line
-                .marks
-                .iter()
-                .find(|&&mark| mark as usize >= start)
-                .is_some_and(|&mark| line.byte(mark as usize) == b'\t');
-        let skips_empty = separator == Separator::Blank && !is_tabbed;
-        while start <= line.end {
-            let quote =
-                start + usize::from(line.byte(start) == b' ' && separator != Separator::Blank);
-            let quoted = (line.byte(quote) == b'"' && quote < line.end && !is_tabbed)
-                .then(|| self.closing_quote(line, quote + 1));
-            let from = quoted.unwrap_or(start);
-            let is_separator = |&mark: &usize| {
-                mark >= from && (!is_tabbed || mark == line.end || line.byte(mark) == b'\t')
-            };
-            let Some(end) = marks.find(is_separator) else { break };
-            match quoted {
-                Some(close) => self.spans.push((quote as u32 + 1, close as u32)),
-                None if skips_empty && end == start => {}
-                None => self.spans.push((start as u32, end as u32)),
+        (self.has_doubled_quotes, self.has_open_quote) = (false, false);
+        let line = line.from(line.start);
+        let is_tabbed =
+            |line: Line| line.marks.first().is_some_and(|&mark| line.byte(mark as usize) == b'\t');
+        match separator {
+            Separator::Blank if is_tabbed(line) => {
+                let mut start = line.start as u32;
+                let tabs =
+                    line.marks.iter().copied().filter(|&mark| line.byte(mark as usize) == b'\t');
+                for end in tabs.chain([line.end as u32]) {
+                    self.spans.push((start, end));
+                    start = end + 1;
+                }
             }
-            start = end + 1;
+            _ => self.split_quoted(line, separator == Separator::Blank),
+        }
+    }
+
+    #[inline(always)]
+    fn split_quoted(&mut self, mut line: Line, skips_empty: bool) {
+        while line.start <= line.end {
+            let mut start = line.start;
+            while !skips_empty && start < line.end && line.byte(start) == b' ' {
+                start += 1;
+            }
+            let mut close = None;
+            if line.byte(start) == b'"' {
+                start += 1;
+                line = line.from(*close.insert(self.closing_quote(line, start)));
+            }
+            let separator = line.marks.split_off_first().map_or(line.end, |&mark| mark as usize);
+            let mut end = close.unwrap_or(separator);
+            while end > start && line.byte(end - 1) == b' ' {
+                end -= 1;
+            }
+            if !skips_empty || close.is_some() || end > start {
+                self.spans.push((start as u32, end as u32));
+            }
+            line.start = separator + 1;
         }
     }
 
     fn closing_quote(&mut self, line: Line, mut at: usize) -> usize {
         loop {
-            at = find(line.bytes, at, line.end, [b'"']);
+            at = find_far(line.bytes, at, line.end, [b'"']);
+            self.has_open_quote |= at == line.end;
             if at + 1 >= line.end || line.byte(at + 1) != b'"' {
                 return at;
             }

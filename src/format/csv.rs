@@ -29,7 +29,7 @@ pub fn find_header(head: &[u8], names: &Names) -> Option<Header> {
         let candidates =
             SEPARATORS.iter().filter_map(|&byte| Some((header(line, byte, names)?, byte)));
         if let Some((columns, separator)) =
-            candidates.rev().max_by_key(|(columns, _)| columns.fields().count())
+            candidates.rev().max_by_key(|(columns, _)| columns.fields.len())
         {
             return Some(Header { columns, separator, titles });
         }
@@ -52,8 +52,9 @@ pub fn header(line: &[u8], separator: u8, names: &Names) -> Option<Columns> {
     cells.split(line, Separator::Byte(separator));
     let columns = Columns::new(&cells.texts(line), Separator::Byte(separator), names);
     let is_telling = |field: &Field| !matches!(field, Field::Level | Field::Unless(_));
-    let has_line = columns.fields().any(|field| field == Field::Line);
-    let has_agent = columns.fields().any(|field| matches!(field, Field::UserAgent(_)));
+    let has_line = columns.fields.iter().copied().any(|field| field == Field::Line);
+    let has_agent =
+        columns.fields.iter().copied().any(|field| matches!(field, Field::UserAgent(_)));
     let needed = if has_line {
         1
     } else if has_agent {
@@ -61,7 +62,7 @@ pub fn header(line: &[u8], separator: u8, names: &Names) -> Option<Columns> {
     } else {
         3
     };
-    (columns.fields().filter(is_telling).count() >= needed).then_some(columns)
+    (columns.fields.iter().copied().filter(is_telling).count() >= needed).then_some(columns)
 }
 
 /// Every row does, mostly near its start, and no header.

@@ -38,6 +38,18 @@ pub fn detect(head: &[u8], options: &Options) -> Result<Framer> {
     let mut layout = framing(head, formats)?;
     let mut parser = Parser::new(options);
     let mut found = survey(&mut parser, &layout, head, ENOUGH);
+    if found.requests == 0
+        && found.ambiguous.is_none()
+        && matches!(layout.framing, Framing::Csv { .. })
+    {
+        // The header may have been some other line of text.
+        let lines =
+            Layout { framing: Framing::Lines, directives: Directives::default(), ..layout.clone() };
+        let in_lines = survey(&mut parser, &lines, head, ENOUGH);
+        if in_lines.requests > 0 {
+            (layout, found) = (lines, in_lines);
+        }
+    }
     if let Some((line, text)) = &found.ambiguous {
         let [day_first, month_first] = [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| {
             layout.habits.order = Some(order);
@@ -87,10 +99,13 @@ fn framing(head: &[u8], formats: &Formats) -> Result<Layout> {
     {
         let has_time = header
             .columns
-            .fields()
+            .fields
+            .iter()
+            .copied()
             .any(|field| matches!(field, Field::Time | Field::UtcTime | Field::Line));
-        let has_agent = header.columns.fields().any(|field| matches!(field, Field::UserAgent(_)));
-        let has_status = header.columns.fields().any(|field| field == Field::Status);
+        let has_agent =
+            header.columns.fields.iter().copied().any(|field| matches!(field, Field::UserAgent(_)));
+        let has_status = header.columns.fields.iter().copied().any(|field| field == Field::Status);
         ensure!(
             has_time || !(has_agent && has_status),
             "no column of its header is a time; name it with --field time=COLUMN"

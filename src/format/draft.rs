@@ -1,15 +1,13 @@
 //! Gathers the values of one record, whatever its format, into a request.
 
-use bstr::ByteSlice;
-
 use super::address::parse_address;
 use super::calendar::Stamp;
 use super::escape::{Arena, Escapes};
 use super::field::{Encoding, Field, Miss, Outcome};
-use super::guess;
 use super::request::{Cache, Request};
 use super::time::Clock;
-use super::value::{self, present};
+use super::value::{self, Census, present};
+use super::{guess, number};
 
 /// Text stays as it is in the log until [`Draft::finish`].
 #[derive(Clone, Copy, Default)]
@@ -22,11 +20,12 @@ pub struct Draft<'a> {
     pub stamp: Stamp,
     /// Another log's line that the record holds.
     pub line: &'a [u8],
-    time_text: &'a [u8],
-    query: &'a [u8],
-    is_url_whole: bool,
+    pub time_text: &'a [u8],
+    pub query: &'a [u8],
+    /// The URL is a path, to which `query` belongs.
+    pub lacks_query: bool,
     lacks_slash: bool,
-    encoding: Encoding,
+    pub encoding: Encoding,
 }
 
 impl<'a> Draft<'a> {
@@ -57,7 +56,7 @@ impl<'a> Draft<'a> {
     }
 
     #[inline(always)]
-    pub fn set(&mut self, field: Field, value: &'a [u8], clock: &mut Clock) -> Outcome {
+    fn set(&mut self, field: Field, value: &'a [u8], clock: &mut Clock) -> Outcome {
         let request = &mut self.request;
         match field {
             Field::Ignored | Field::Level => {}
@@ -70,19 +69,21 @@ impl<'a> Draft<'a> {
             Field::Host => request.host = value::host(value),
             Field::RequestLine => self.set_request_line(value)?,
             Field::Method => request.method = present(value),
-            Field::Url => (request.url, self.is_url_whole) = (present(value), true),
-            Field::Path => (request.url, self.is_url_whole) = (present(value), false),
-            Field::BarePath => (request.url, self.lacks_slash) = (present(value), true),
+            Field::Url => (request.url, self.lacks_query) = (present(value), false),
+            Field::Path => (request.url, self.lacks_query) = (present(value), true),
+            Field::BarePath => {
+                (request.url, self.lacks_slash, self.lacks_query) = (present(value), true, true)
+            }
             Field::Query => self.query = present(value),
             Field::Referer => request.referer = present(value),
             Field::UserAgent(encoding) => {
                 (request.user_agent, self.encoding) = (Some(present(value)), encoding);
             }
-            Field::Status => request.status = Some(value::status(value).ok_or(Miss::Status)?),
-            Field::Bytes => request.bytes = Some(value::size(value).ok_or(Miss::Bytes)?),
-            Field::Duration(unit) => request.server_micros = value::micros(value, unit),
+            Field::Status => request.status = Some(number::status(value).ok_or(Miss::Status)?),
+            Field::Bytes => request.bytes = Some(number::size(value).ok_or(Miss::Bytes)?),
+            Field::Duration(unit) => request.server_micros = number::micros(value, unit),
             Field::Stage(unit) => {
-                if let Some(micros) = value::micros(value, unit) {
+                if let Some(micros) = number::micros(value, unit) {
                     request.server_micros = micros.checked_add(request.server_micros.unwrap_or(0));
                 }
             }
@@ -94,7 +95,9 @@ impl<'a> Draft<'a> {
             Field::Captures => guess::captures(value, request),
             Field::Line => self.line = value,
             Field::Unless(signs) => {
-                if signs.iter().any(|sign| value.contains_str(sign)) {
+                if signs.iter().any(|sign| {
+                    value.starts_with(sign.as_bytes()) || value.ends_with(sign.as_bytes())
+                }) {
                     return Err(Miss::Skipped);
                 }
             }
@@ -120,7 +123,7 @@ impl<'a> Draft<'a> {
 
     /// Makes up for a time that has a date or a time of day, but not both.
     pub fn complete_time(&mut self, day: Option<i32>, clock: &mut Clock) -> Outcome {
-        let midnight = clock.habits.is_spreadsheet.then_some(0);
+        let midnight = clock.is_spreadsheet().then_some(0);
         let (day, second) =
             self.stamp.day.or(day).zip(self.stamp.second.or(midnight)).ok_or(Miss::NoTime)?;
         self.request.time = clock.resolve(day, second, self.stamp.offset)?;
@@ -139,7 +142,7 @@ impl<'a> Draft<'a> {
         };
         self.request.method = method;
         if self.request.url.is_empty() {
-            (self.request.url, self.is_url_whole) = (url, true);
+            (self.request.url, self.lacks_query) = (url, false);
         }
         Ok(())
     }
@@ -156,29 +159,37 @@ impl<'a> Draft<'a> {
 
     /// How much speaks against a template that fitted being the right one.
     pub fn doubts(&self) -> u8 {
-        let Request { client, forwarded_for, host, .. } = self.request;
+        let Request { client, forwarded_for, host, referer, .. } = self.request;
         let is_address = |list: &[u8]| parse_address(guess::last_entry(list)).is_some();
         2 * u8::from(!client.is_empty() && !is_address(client))
             + 2 * u8::from(!forwarded_for.is_empty() && !guess::is_forwarded(forwarded_for))
-            + u8::from(is_address(host) || host.contains(&b' '))
+            + u8::from(is_address(host) || Census::of(host).has_punctuation())
+            + u8::from(self.escapes == Escapes::None && referer.contains(&b'"'))
     }
 
+    /// Whether the request needs [`Draft::finish`]. Most do not.
     #[inline(always)]
-    pub fn finish(&mut self, arena: &mut Arena<'a>) -> &Request<'a> {
+    pub fn is_rough(&self) -> bool {
+        self.escapes != Escapes::None
+            || self.encoding != Encoding::Plain
+            || self.request.client.is_empty()
+            || !self.request.url.starts_with(b"/")
+            || !self.query.is_empty()
+    }
+
+    pub fn finish(&mut self, arena: &mut Arena<'a>) {
         if self.escapes != Escapes::None {
             self.unescape(arena);
         }
         if !self.request.url.starts_with(b"/") || !self.query.is_empty() {
             self.assemble_url(arena);
         }
-        if self.encoding != Encoding::Plain {
-            self.request.user_agent =
-                self.request.user_agent.map(|agent| arena.decode_agent(agent, self.encoding));
+        if let Some(agent) = &mut self.request.user_agent {
+            *agent = arena.decode_agent(agent, self.encoding);
         }
         if self.request.client.is_empty() {
             self.request.client = self.request.forwarded_for;
         }
-        &self.request
     }
 
     #[cold]
@@ -205,7 +216,7 @@ impl<'a> Draft<'a> {
         }
         let slash: &[u8] = if lacks_slash && !request.url.starts_with(b"/") { b"/" } else { b"" };
         let query = self.query.strip_prefix(b"?").unwrap_or(self.query);
-        if !query.is_empty() && !self.is_url_whole && !request.url.contains(&b'?') {
+        if !query.is_empty() && self.lacks_query && !request.url.contains(&b'?') {
             request.url = arena.join([slash, request.url, b"?", query]);
         } else if !slash.is_empty() {
             request.url = arena.join([slash, request.url]);

@@ -3,7 +3,10 @@
 use bstr::ByteSlice;
 
 use super::field::Encoding;
-use super::search::find;
+use super::search::{find, matches, window};
+
+/// Text is copied a vector at a time, which may reach past its end.
+const SLACK: usize = 32;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Escapes {
@@ -21,12 +24,13 @@ pub enum Escapes {
 pub struct Arena<'a>(&'a mut [u8]);
 
 impl<'a> Arena<'a> {
-    /// A line can be decoded from three envelopes, then unescaped, decoded and joined.
-    const COPIES: usize = 6;
+    /// A line can be decoded from three envelopes in each of two attempts, then unescaped, decoded
+    /// twice and joined.
+    const COPIES: usize = 10;
 
     #[inline(always)]
     pub fn new(buffer: &'a mut Vec<u8>, record: &[u8]) -> Self {
-        let room = record.len() * Self::COPIES + 64;
+        let room = record.len() * Self::COPIES + 2 * SLACK;
         if buffer.len() < room {
             buffer.resize(room, 0);
         }
@@ -82,12 +86,9 @@ impl<'a> Arena<'a> {
     /// as in `; +http://`, far more often than a space does.
     fn restore_spaces(&mut self, text: &[u8]) -> &'a [u8] {
         let Some(&first) = text.first() else { return &[] };
-        self.keep(text.len(), |room| {
+        self.keep(text.len() + SLACK, |room| {
             room[0] = first;
-            for ((out, &byte), &before) in room[1..].iter_mut().zip(&text[1..]).zip(text) {
-                let is_space = (byte == b'+') & (before != b'+') & (before != b'(');
-                *out = if is_space { b' ' } else { byte };
-            }
+            plus_to_space(&text[1..], text, &mut room[1..]);
             text.len()
         })
     }
@@ -100,23 +101,43 @@ impl<'a> Arena<'a> {
         sign: u8,
         decode: impl Fn(&[u8]) -> Option<(Piece, usize)>,
     ) -> &'a [u8] {
-        let mut next = find(text, 0, text.len(), [sign]);
-        if next == text.len() {
+        if find(text, 0, text.len(), [sign]) == text.len() {
             return text;
         }
-        self.keep(text.len(), |room| {
+        self.keep(text.len() + SLACK, |room| {
             let (mut read, mut written) = (0, 0);
-            loop {
-                room[written..written + next - read].copy_from_slice(&text[read..next]);
-                written += next - read;
-                let Some(rest) = text.get(next + 1..) else { return written };
-                let (piece, length) = decode(rest).unwrap_or((Piece::Byte(sign), 0));
-                written += piece.write(&mut room[written..]);
-                read = next + 1 + length;
-                next = find(text, read, text.len(), [sign]);
+            while read < text.len() {
+                let ahead = window::<32>(text, read);
+                room[written..written + 32].copy_from_slice(&ahead);
+                let plain = (matches(&ahead, [sign]) | 1 << 32).trailing_zeros() as usize;
+                let copied = plain.min(text.len() - read);
+                (read, written) = (read + copied, written + copied);
+                if plain < 32 {
+                    let (piece, length) =
+                        decode(&text[read + 1..]).unwrap_or((Piece::Byte(sign), 0));
+                    written += piece.write(&mut room[written..]);
+                    read += 1 + length;
+                }
             }
+            written
         })
     }
+}
+
+/// A function of its own, so that the compiler makes vector instructions of it.
+#[inline(never)]
+fn plus_to_space(text: &[u8], before: &[u8], out: &mut [u8]) {
+    let sixteen = |at: usize, out: &mut [u8]| {
+        let (text, before) = (window::<16>(text, at), window::<16>(before, at));
+        let is_space = |place: usize| {
+            (text[place] == b'+') & (before[place] != b'+') & (before[place] != b'(')
+        };
+        let spaced: [u8; 16] =
+            std::array::from_fn(|place| text[place] ^ (u8::from(is_space(place)) * (b'+' ^ b' ')));
+        out[at..at + 16].copy_from_slice(&spaced);
+    };
+    let last = text.len().saturating_sub(16);
+    (0..last).step_by(16).chain([last]).for_each(|at| sixteen(at, out));
 }
 
 /// What an escape stands for, which is never longer than the escape.
@@ -166,6 +187,9 @@ fn after_backslash_u(rest: &[u8]) -> Option<(Piece, usize)> {
 
 #[inline]
 fn after_percent(rest: &[u8]) -> Option<(Piece, usize)> {
+    if rest.starts_with(b"20") {
+        return Some((Piece::Byte(b' '), 2));
+    }
     let byte = hex(rest)?;
     let twice = if byte == b'%' { hex(&rest[2..]) } else { None };
     Some(twice.map_or((Piece::Byte(byte), 2), |byte| (Piece::Byte(byte), 4)))

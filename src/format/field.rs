@@ -44,8 +44,24 @@ pub enum Field {
     Line,
     /// The severity that marks a server's own message.
     Level,
-    /// The record is no visitor's request if the value holds one of these.
+    /// The record is no visitor's request if the value starts or ends with one of these.
     Unless(&'static [&'static str]),
+}
+
+impl Field {
+    /// Whether both fill the same part of a request.
+    pub fn is_rival_of(self, other: Self) -> bool {
+        let kind = |field| {
+            std::mem::discriminant(&match field {
+                Self::UtcTime => Self::Time,
+                Self::ClientAndPort => Self::Client,
+                Self::RequestLine | Self::Path | Self::BarePath => Self::Url,
+                Self::EndTime => Self::Duration(Unit::Unknown),
+                _ => field,
+            })
+        };
+        kind(self) == kind(other)
+    }
 }
 
 /// How a user agent is written where it may hold no spaces.

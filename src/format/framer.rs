@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::index::Index;
 use super::options::Formats;
 use super::pieces::Runtimes;
 use super::reader::Reading;
@@ -104,22 +105,30 @@ impl Framer {
     }
 
     fn cut_csv(&mut self, bytes: &[u8], separator: u8) -> usize {
-        let mut at = 0;
-        while let Some(end) = memchr::memchr(b'\n', &bytes[at..]) {
-            let line = &bytes[at..=at + end];
-            let length = if csv::has_open_quote(line) {
-                csv::record_length(&bytes[at..], separator, false)
-            } else {
-                Some(line.len())
-            };
-            let Some(length) = length else { break };
-            if let Some(columns) =
-                csv::header(bytes[at..at + length].trim_ascii_end(), separator, &self.formats.names)
-            {
-                self.layout.directives.columns = Some(Arc::new(columns));
+        let whole = &bytes[..memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1)];
+        let (mut index, mut chunk, mut done) = (Index::default(), 0, 0);
+        while chunk < whole.len() {
+            let length =
+                index.advance(&whole[chunk..], [b'"'; 2], usize::MAX).unwrap_or(whole.len());
+            for line in index.lines(&whole[chunk..]) {
+                let (start, mut record) = (chunk + line.start, line.text());
+                if start < done {
+                    continue;
+                }
+                if line.marks.len() % 2 == 1 {
+                    let Some(length) = csv::record_length(&bytes[start..], separator, false) else {
+                        return start;
+                    };
+                    (done, record) = (start + length, &bytes[start..start + length]);
+                }
+                if let Some(columns) =
+                    csv::header(record.trim_ascii_end(), separator, &self.formats.names)
+                {
+                    self.layout.directives.columns = Some(Arc::new(columns));
+                }
             }
-            at += length;
+            chunk += length;
         }
-        at
+        whole.len()
     }
 }

@@ -3,24 +3,25 @@
 
 use bstr::ByteSlice;
 
-use super::address::parse_address;
 use super::field::{Field, Unit};
 use super::index::Line;
 use super::names::{Name, Names};
+use super::number;
 use super::request::Request;
-use super::search::{digits, find};
-use super::value::{self, present};
+use super::search::{Expected, digits, find};
+use super::value::{self, Census, present};
 
 /// Reads what follows the user agent: words, quoted or not, bare or as `key=value`.
 #[derive(Default)]
 pub struct Additions {
-    /// The keys of the last line and their meanings, which spares looking them up.
-    keys: Vec<(Vec<u8>, Name, Field)>,
+    /// The keys of the last line, with their `=`, which spares looking them up.
+    keys: Vec<(Expected, Name, Field)>,
 }
 
 impl Additions {
     const MAX_KEYS: usize = 32;
 
+    /// `at` is the space before the first.
     pub fn read<'a>(
         &mut self,
         line: Line<'a, '_>,
@@ -28,64 +29,75 @@ impl Additions {
         request: &mut Request<'a>,
         names: &Names,
     ) {
-        let (mut keys, mut duration_name) = (0, Name::MAX);
+        let (mut keys, mut best_duration) = (0, Name::MAX);
         while at < line.end && keys < Self::MAX_KEYS {
             at += 1;
-            let mut key = None;
-            let mut end = at;
-            if line.byte(at) != b'"' {
-                end = find(line.bytes, at, line.end, [b' ', b'=']);
-                if end < line.end && line.byte(end) == b'=' {
-                    key = Some(line.between(at, end));
-                    at = end + 1;
-                }
-            }
-            let value;
-            if line.byte(at) == b'"' {
-                end = find(line.bytes, at + 1, line.end, [b'"']);
-                (value, at) = (line.between(at + 1, end), end + 1);
+            let key =
+                if line.byte(at) == b'"' { None } else { self.key(line, &mut at, keys, names) };
+            let is_quoted = line.byte(at) == b'"';
+            let start = at + usize::from(is_quoted);
+            let end = if is_quoted {
+                find(line.bytes, start, line.end, [b'"'])
             } else {
-                if key.is_some() || line.byte(end - 1) == b',' {
-                    end = end_of_word(line, at);
-                }
-                (value, at) = (line.between(at, end), end);
-            }
-            let Some(key) = key else {
-                word(value, request);
-                continue;
+                end_of_word(line, start)
             };
-            match self.meaning(keys, key, names) {
-                (_, Field::Host) if request.host.is_empty() => request.host = value::host(value),
-                (_, Field::ForwardedFor) if request.forwarded_for.is_empty() => {
-                    request.forwarded_for = present(value);
+            at = end + usize::from(is_quoted);
+            keys += usize::from(key.is_some());
+            let value = line.between(start, end);
+            match key {
+                None => word(value, request),
+                Some((_, Field::Host)) if request.host.is_empty() => {
+                    request.host = value::host(value)
                 }
-                (_, Field::Cache) => request.cache = Some(value::cache(value)),
-                (name, Field::Duration(unit)) if name < duration_name => {
-                    duration_name = name;
-                    request.server_micros = value::micros(value, unit).or(request.server_micros);
+                Some((_, Field::ForwardedFor)) if request.forwarded_for.is_empty() => {
+                    request.forwarded_for = present(value)
+                }
+                Some((_, Field::Cache)) => request.cache = Some(value::cache(value)),
+                Some((name, Field::Duration(unit))) if name < best_duration => {
+                    let usual = number::short_micros(line.bytes, start, end, unit);
+                    if let Some(micros) = usual.or_else(|| number::micros(value, unit)) {
+                        (request.server_micros, best_duration) = (Some(micros), name);
+                    }
                 }
                 _ => {}
             }
-            keys += 1;
         }
     }
 
-    #[inline]
-    fn meaning(&mut self, place: usize, key: &[u8], names: &Names) -> (Name, Field) {
-        if self.keys.get(place).is_none_or(|(known, ..)| known != key) {
-            let name = names.find(key);
-            let field = name.map_or(Field::Ignored, |name| names.meaning(name, |_| false));
-            self.keys.truncate(place);
-            self.keys.push((key.to_vec(), name.unwrap_or(Name::MAX), field));
-        }
-        (self.keys[place].1, self.keys[place].2)
+    /// Passes over the line's key of this `place`, if one is at `at`.
+    #[inline(always)]
+    fn key(
+        &mut self,
+        line: Line,
+        at: &mut usize,
+        place: usize,
+        names: &Names,
+    ) -> Option<(Name, Field)> {
+        *at = match self.keys.get(place).and_then(|(key, ..)| key.skip(line.bytes, *at)) {
+            Some(end) => end,
+            None => {
+                let end = find(line.bytes, *at, line.end, [b' ', b'=']);
+                (end < line.end && line.byte(end) == b'=')
+                    .then(|| self.learn(line.between(*at, end + 1), place, names))?;
+                end + 1
+            }
+        };
+        Some((self.keys[place].1, self.keys[place].2))
+    }
+
+    #[cold]
+    fn learn(&mut self, key: &[u8], place: usize, names: &Names) {
+        let name = names.find(key);
+        let field = name.map_or(Field::Ignored, |name| names.meaning(name, |_| false));
+        self.keys.truncate(place);
+        self.keys.push((Expected::new(key), name.unwrap_or(Name::MAX), field));
     }
 }
 
-/// A word ends at a space, but nginx writes lists unquoted: `a, b` and `a : b`.
+/// A word ends at a space or at padding, but nginx writes lists unquoted: `a, b` and `a : b`.
 #[inline(always)]
 pub fn end_of_word(line: Line, start: usize) -> usize {
-    let mut end = find(line.bytes, start, line.end, [b' ']);
+    let mut end = find(line.bytes, start, line.end, [b' ', 0]);
     while end < line.end && (line.byte(end.wrapping_sub(1)) == b',' || line.byte(end + 1) == b':') {
         let next = match line.between(end.saturating_sub(1), end + 3) {
             [b',', ..] => end + 1,
@@ -100,12 +112,14 @@ pub fn end_of_word(line: Line, start: usize) -> usize {
 /// Takes a word for a duration, a forwarded list, a cache status or a host. A whole number could
 /// be a size or a time in any unit, and is left alone.
 pub fn word<'a>(word: &'a [u8], request: &mut Request<'a>) {
-    let whole = digits(word);
-    match &word[whole..] {
-        b"" | b"-" => {}
-        [b'.', _, _, b'0'..=b'9'] | b"ms" if (1..=6).contains(&whole) => {
-            request.server_micros =
-                request.server_micros.or_else(|| value::micros(word, Unit::Seconds));
+    let is_count = |text: &[u8]| (1..=6).contains(&text.len()) && digits(text) == text.len();
+    match word {
+        [] | [_] => {}
+        [whole @ .., b'.', _, _, b'0'..=b'9'] | [whole @ .., b'm', b's']
+            if whole.len() <= 6 && is_count(whole) =>
+        {
+            let micros = || number::micros(word, Unit::Seconds);
+            request.server_micros = request.server_micros.or_else(micros);
         }
         _ if request.forwarded_for.is_empty() && is_forwarded(word) => request.forwarded_for = word,
         _ if request.host.is_empty() && value::is_domain(word) => request.host = value::host(word),
@@ -116,12 +130,8 @@ pub fn word<'a>(word: &'a [u8], request: &mut Request<'a>) {
 /// Only the last entry is looked at, as the client can write what it likes before that. An address
 /// with a port is more likely the upstream server's.
 pub fn is_forwarded(list: &[u8]) -> bool {
-    let last = last_entry(list);
-    if !last.first().is_some_and(|&byte| byte.is_ascii_hexdigit() || byte == b':') {
-        return false;
-    }
-    let colons = last.iter().filter(|&&byte| byte == b':').count();
-    colons != 1 && (colons > 1 || last[0].is_ascii_digit()) && parse_address(last).is_some()
+    let census = Census::of(list);
+    if census.has_punctuation() { Census::of(last_entry(list)) } else { census }.is_address()
 }
 
 pub fn last_entry(list: &[u8]) -> &[u8] {

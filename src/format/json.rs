@@ -11,7 +11,8 @@ use super::escape::Escapes;
 use super::field::{Field, Miss, Outcome};
 use super::index::Line;
 use super::names::{MAX_NAMES, Name, Names};
-use super::search::find;
+use super::plan::{Plan, Span};
+use super::search::{Expected, find, find_far};
 use super::time::Clock;
 
 pub const MAX_DEPTH: usize = 64;
@@ -28,13 +29,16 @@ pub struct Json {
     keys: Vec<Key>,
     /// A bit for each name that the record has.
     present: [u64; MAX_NAMES / 64],
-    values: [(u32, u32); MAX_NAMES],
+    values: [Span; MAX_NAMES],
+    /// The names that the plan is for, and whether a message has such a one.
+    planned: ([u64; MAX_NAMES / 64], bool),
+    plan: Plan,
     has_escapes: bool,
 }
 
 struct Key {
     /// As written, from the comma or brace before it up to its value.
-    text: Box<[u8]>,
+    text: Expected,
     /// The keys that lead to it, joined by dots.
     path: Vec<u8>,
     name: Option<Name>,
@@ -48,7 +52,7 @@ struct Key {
 impl Key {
     fn new(text: &[u8], path: Vec<u8>, name: Option<Name>) -> Self {
         Self {
-            text: text.into(),
+            text: Expected::new(text),
             path,
             name,
             members: HashMap::default(),
@@ -60,12 +64,19 @@ impl Key {
 
 impl Json {
     pub fn new() -> Self {
-        Self { keys: Vec::new(), present: [0; _], values: [(0, 0); _], has_escapes: false }
+        Self {
+            keys: Vec::new(),
+            present: [0; _],
+            values: [(0, 0); _],
+            planned: ([0; _], false),
+            plan: Plan::default(),
+            has_escapes: false,
+        }
     }
 
     /// A record that is not a request is [`Miss::Skipped`] if it has a message, which is then the
     /// draft's `line`.
-    #[inline]
+    #[inline(never)]
     pub fn read<'a>(
         &mut self,
         line: Line<'a, '_>,
@@ -80,7 +91,7 @@ impl Json {
         if line.byte(line.start) != b'{' {
             return Err(Miss::Format);
         }
-        let end = self.object(line, line.start, ROOT, 1, names).ok_or(Miss::Json)?;
+        let end = self.object(&line, line.start, ROOT, 1, names).ok_or(Miss::Json)?;
         if end != line.end
             && !line.between(end, line.end).iter().all(|byte| b", \t\r".contains(byte))
         {
@@ -90,92 +101,127 @@ impl Json {
             draft.escapes = Escapes::Backslash;
         }
 
-        let has = |name: Name| self.present[name / 64] >> (name % 64) & 1 != 0;
-        let (mut time_miss, mut is_message) = (Miss::NoTime, false);
-        for (word, mut bits) in self.present.into_iter().enumerate() {
-            while bits != 0 {
-                let name = word * 64 + bits.trailing_zeros() as usize;
-                bits &= bits - 1;
-                let (field, (start, end)) = (names.meaning(name, has), self.values[name]);
-                is_message |= matches!(field, Field::Line | Field::Level);
-                match draft.offer(field, line.between(start as usize, end as usize), clock) {
-                    Err(Miss::Skipped) => return Err(Miss::Skipped),
-                    Err(miss @ (Miss::Time | Miss::DateOrder)) => time_miss = miss,
-                    // Some other program's `"status":"ok"`, or a worse name may yet have it.
-                    _ => {}
-                }
+        if self.present != self.planned.0 {
+            self.replan(names);
+        }
+        match self.plan.fill(line.bytes, &self.values, draft, clock) {
+            Err(Miss::Skipped) => {
+                draft.line = b"";
+                Err(Miss::Skipped)
             }
+            _ if !draft.is_request() => {
+                Err(if self.planned.1 { Miss::Skipped } else { Miss::Keys })
+            }
+            // A status or size that is no number is some other program's, under a common name.
+            _ if draft.has_time => Ok(()),
+            Err(miss @ (Miss::Time | Miss::DateOrder)) => Err(miss),
+            _ => Err(Miss::NoTime),
         }
-        match (draft.is_request(), draft.has_time) {
-            (true, true) => Ok(()),
-            (true, false) => Err(time_miss),
-            (false, _) => Err(if is_message { Miss::Skipped } else { Miss::Keys }),
-        }
+    }
+
+    fn replan(&mut self, names: &Names) {
+        let has = |name: Name| self.present[name / 64] >> (name % 64) & 1 != 0;
+        let present = self.present.into_iter().enumerate().flat_map(|(word, bits)| {
+            let rests = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+            rests
+                .take_while(|&bits| bits != 0)
+                .map(move |bits| word * 64 + bits.trailing_zeros() as usize)
+        });
+        let mut is_message = false;
+        let fields = present.map(|name| (name, names.meaning(name, has)));
+        self.plan.renew(
+            fields.inspect(|(_, field)| is_message |= matches!(field, Field::Line | Field::Level)),
+            false,
+        );
+        self.planned = (self.present, is_message);
     }
 
     /// Reads the object whose brace is at `at`, and returns its end.
     fn object(
         &mut self,
-        line: Line,
+        line: &Line,
         mut at: usize,
         parent: usize,
         depth: usize,
         names: &Names,
     ) -> Option<usize> {
-        let mut previous: Option<usize> = None;
-        let mut key = self.keys[parent].first;
+        let (bytes, mut previous, mut key) = (line.bytes, None, self.keys[parent].first);
         loop {
-            let expected = &self.keys[key].text;
-            if key != UNKNOWN && line.between(at, line.end).starts_with(expected) {
-                at += expected.len();
-            } else {
-                let after_brace = at + usize::from(previous.is_none());
-                let next = skip_space(line, after_brace);
-                if line.byte(next) == b'}' {
-                    return (next < line.end).then_some(next + 1);
+            let Key { text, name, next, .. } = &self.keys[key];
+            let (mut name, mut next) = (*name, *next);
+            at = match text.skip(bytes, at) {
+                Some(value) if key != UNKNOWN => value,
+                _ => {
+                    let start = skip_space(*line, at + usize::from(previous.is_none()));
+                    if line.byte(start) == b'}' {
+                        return (start < line.end).then_some(start + 1);
+                    }
+                    let value;
+                    (key, value) = self.unexpected(line, at, start, parent, previous, names)?;
+                    (name, next) = (self.keys[key].name, self.keys[key].next);
+                    value
                 }
-                let (name, value) = member(line, next, previous.is_some())?;
-                key = self.learn(parent, line.between(at, value), name, names);
-                match previous {
-                    Some(previous) => self.keys[previous].next = key,
-                    None => self.keys[parent].first = key,
-                }
-                at = value;
-            }
-            at = self.value(line, at, key, depth, names)?;
-            (previous, key) = (Some(key), self.keys[key].next);
+            };
+            at = self.value(line, at, (key, name), depth, names)?;
+            (previous, key) = (Some(key), next);
         }
+    }
+
+    /// Reads the member at `start`, whose text begins at `at`, and returns its key and the place
+    /// of its value.
+    #[inline(never)]
+    fn unexpected(
+        &mut self,
+        line: &Line,
+        at: usize,
+        start: usize,
+        parent: usize,
+        previous: Option<usize>,
+        names: &Names,
+    ) -> Option<(usize, usize)> {
+        let (name, value) = member(*line, start, previous.is_some())?;
+        let key = self.learn(parent, line.between(at, value), name, names);
+        match previous {
+            Some(previous) => self.keys[previous].next = key,
+            None => self.keys[parent].first = key,
+        }
+        Some((key, value))
     }
 
     #[inline(always)]
     fn value(
         &mut self,
-        line: Line,
+        line: &Line,
         mut at: usize,
-        key: usize,
+        (key, name): (usize, Option<Name>),
         depth: usize,
         names: &Names,
     ) -> Option<usize> {
-        if line.byte(at) <= b' ' {
-            at = skip_space(line, at);
-        }
-        let (start, end, after) = match line.byte(at) {
-            b'"' => {
-                let (end, has_escapes) = end_of_string(line, at + 1)?;
-                self.has_escapes |= has_escapes && self.keys[key].name.is_some();
-                (at + 1, end, end + 1)
-            }
-            b'{' | b'[' if depth >= MAX_DEPTH => return None,
-            b'{' => return self.object(line, at, key, depth + 1, names),
-            b'[' => return self.array(line, at, key, depth + 1, names),
-            first => {
-                let after = end_of_bare(line, at);
-                let length =
-                    if first == b'n' { 0 } else { line.between(at, after).trim_ascii_end().len() };
-                (at, at + length, after)
+        let (start, end, after) = loop {
+            match line.byte(at) {
+                b'"' => {
+                    let (end, has_escapes) = end_of_string(*line, at + 1)?;
+                    if has_escapes && name.is_some() {
+                        self.has_escapes = true;
+                    }
+                    break (at + 1, end, end + 1);
+                }
+                b'{' | b'[' if depth >= MAX_DEPTH => return None,
+                b'{' => return self.object(line, at, key, depth + 1, names),
+                b'[' => return self.array(line, at, key, depth + 1, names),
+                b' ' | b'\t' | b'\r' | b'\n' if at < line.end => at += 1,
+                first => {
+                    let after = end_of_bare(*line, at);
+                    let length = if first == b'n' {
+                        0
+                    } else {
+                        line.between(at, after).trim_ascii_end().len()
+                    };
+                    break (at, at + length, after);
+                }
             }
         };
-        if let Some(name) = self.keys[key].name {
+        if let Some(name) = name {
             self.present[name / 64] |= 1 << (name % 64);
             self.values[name] = (start as u32, end as u32);
         }
@@ -186,17 +232,20 @@ impl Json {
     #[inline(never)]
     fn array(
         &mut self,
-        line: Line,
+        line: &Line,
         mut at: usize,
         key: usize,
         depth: usize,
         names: &Names,
     ) -> Option<usize> {
         loop {
-            at = skip_space(line, at + 1);
+            at = skip_space(*line, at + 1);
             if line.byte(at) != b']' {
                 let key = if line.byte(at) == b'{' { UNKNOWN } else { key };
-                at = skip_space(line, self.value(line, at, key, depth, names)?);
+                at = skip_space(
+                    *line,
+                    self.value(line, at, (key, self.keys[key].name), depth, names)?,
+                );
             }
             match line.byte(at) {
                 _ if at >= line.end => return None,
@@ -242,7 +291,7 @@ fn member<'a>(line: Line<'a, '_>, mut at: usize, needs_comma: bool) -> Option<(&
 pub fn end_of_string(line: Line, mut at: usize) -> Option<(usize, bool)> {
     let mut has_escapes = false;
     loop {
-        at = find(line.bytes, at, line.end, [b'"', b'\\']);
+        at = find_far(line.bytes, at, line.end, [b'"', b'\\']);
         if at >= line.end {
             return None;
         } else if line.byte(at) == b'"' {

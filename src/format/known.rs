@@ -23,7 +23,7 @@ const BALANCER: &str = "$time $balancer $client_and_port $target $request_proces
     $target_processing_time $response_processing_time $status $target_status $received $bytes_sent \
     \"$request\" \"$user_agent\"";
 const ENVOY_START: &str = r#"[$start_time] "$request" $status $flags "#;
-const ENVOY_END: &str = "$received $bytes_sent $duration_ms $upstream_time \"$x_forwarded_for\" \
+const ENVOY_END: &str = "$received $bytes_sent $duration_ms $service_time \"$x_forwarded_for\" \
     \"$user_agent\" \"$request_id\" \"$authority\" \"$upstream_host\"";
 const ISTIO_END: &str = " $cluster $upstream_local $downstream_local $downstream_remote_address";
 

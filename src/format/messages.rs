@@ -37,10 +37,11 @@ pub fn is_message(line: &[u8]) -> bool {
     line.starts_with(b"#") || MESSAGE.is_match(line)
 }
 
-/// Wrappers carry every program's messages, so inside one only what has a trace of a request counts
-/// as damaged.
-pub fn resembles_request(line: &[u8]) -> bool {
+/// Wrappers carry every program's messages, so inside one only what has a trace of a request, or is
+/// not even text, counts as damaged.
+pub fn is_damaged(line: &[u8]) -> bool {
     [" HTTP/", "\"GET ", "\"POST ", "\"HEAD ", "Mozilla/", " - - ["]
         .iter()
         .any(|sign| line.contains_str(sign))
+        || !line.is_utf8()
 }

@@ -11,6 +11,7 @@ mod address;
 mod array;
 mod calendar;
 mod columns;
+mod combined;
 mod csv;
 mod detect;
 mod draft;
@@ -23,9 +24,11 @@ mod json;
 mod known;
 mod messages;
 mod names;
+mod number;
 mod options;
 mod parser;
 mod pieces;
+mod plan;
 mod reader;
 mod request;
 mod search;
@@ -44,3 +47,6 @@ pub use parser::Parser;
 pub use request::{Cache, Content, Record, Request};
 
 use crate::input::MAX_LINE;
+
+#[cfg(test)]
+mod tests;

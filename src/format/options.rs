@@ -47,7 +47,7 @@ impl Options {
 
         let known = TEMPLATES.iter().filter(|known| reads(known.name)).map(|known| {
             let parts = syntax::built_in(&known.template.concat(), &names);
-            let template = Template::new(&parts, known.tail, known.escapes);
+            let template = Template::new(&parts, known.tail, known.escapes).expect("it is short");
             TextFormat { name: known.name, template, is_lax: known.is_lax, setting: known.setting }
         });
         let mut texts: Vec<_> = known.collect();
@@ -55,7 +55,8 @@ impl Options {
             let pasted = syntax::pasted(pasted, &names).context("--log-format")?;
             // Where quotes are not escaped, only the end of the line shows which is the last.
             let tail = if pasted.escapes == Escapes::None { Tail::Nothing } else { Tail::Ignored };
-            let template = Template::new(&pasted.parts, tail, pasted.escapes);
+            let template =
+                Template::new(&pasted.parts, tail, pasted.escapes).context("--log-format")?;
             texts.push(TextFormat {
                 name: "custom",
                 template,

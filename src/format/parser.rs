@@ -4,16 +4,18 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::columns::Separator;
 use super::draft::Draft;
 use super::escape::{Arena, Escapes};
 use super::field::Miss;
 use super::framer::{Framing, Layout};
-use super::index::{Index, Line, Marks};
+use super::index::{self, Index, Line, Marks};
 use super::options::Options;
 use super::reader::{Kind, Reader, Reading};
 use super::request::{Content, Record};
+use super::template::Memory;
 use super::w3c::{self, Directives};
-use super::{MAX_LINE, array, csv, template, wrapper};
+use super::{MAX_LINE, array, csv, pieces, template, wrapper};
 
 /// One for each thread. What it remembers makes it faster, and never changes a result.
 pub struct Parser {
@@ -31,56 +33,81 @@ impl Parser {
     }
 
     /// Visits every record of a block that the framer cut, in order.
-    pub fn parse(&mut self, layout: &Layout, block: &[u8], mut visit: impl FnMut(Record<'_>)) {
+    pub fn parse(&mut self, layout: &Layout, mut block: &[u8], mut visit: impl FnMut(Record<'_>)) {
         self.begin(layout);
-        let Some(usual) = layout
+        let usual = layout
             .usual
-            .filter(|usual| !usual.is_enveloped && !matches!(layout.framing, Framing::Array))
-        else {
-            return self.parse_any(layout, block, &mut |record, _| visit(record));
-        };
-        let marks = self.marks(usual.kind);
-        let is_csv = matches!(layout.framing, Framing::Csv { .. });
+            .filter(|usual| !usual.is_enveloped && !matches!(layout.framing, Framing::Array));
         let mut index = std::mem::take(&mut self.index);
-        let mut rest = block;
-        while !rest.is_empty() {
-            let Some(length) = index.advance(rest, marks, MAX_LINE) else {
-                rest = &rest[self.any_record(layout, rest, &mut |record, _| visit(record))..];
+        while !block.is_empty() {
+            let advance = |usual: Reading| {
+                Some((usual, index.advance(block, self.marks(usual.kind), MAX_LINE)?))
+            };
+            let Some((usual, length)) = usual.and_then(advance) else {
+                block = &block[self.any_record(layout, block, &mut |record, _| visit(record))..];
                 continue;
             };
-            // The end of the last record that was not read the usual way.
-            let mut done = 0;
-            let mut is_calm = self.is_calm(layout);
-            for line in index.lines(rest) {
+            let is_combined = matches!(usual, Reading { kind: Kind::Text(format), prefixes: 0, .. }
+                if self.reader.formats.texts[format].template.is_combined());
+            // A record that is not read the usual way may take in the lines up to `done`.
+            let (mut done, mut is_calm) = (0, self.is_calm(layout));
+            for line in index.lines(block) {
                 if line.start < done {
                     continue;
                 }
-                let raw = line.text();
-                let is_plain = is_calm
-                    && matches!(raw.first(), Some(b'!'..=b'~' | 0x1b))
-                    && raw[0] != b'#'
-                    && !(is_csv && csv::has_open_quote(raw));
-                let start = if usual.has_prefix { unwrapped_start(line) } else { Some(line.start) };
-                if is_plain && let Some(start) = start {
-                    let mut draft = Draft::default();
-                    if self.reader.read_as(usual.kind, Line { start, ..line }, &mut draft).is_ok() {
-                        let request = draft.finish(&mut Arena::new(&mut self.buffer, raw));
-                        visit(Record { raw, lines: 1, content: Content::Request(request) });
-                        continue;
-                    }
+                index::prefetch_after(line);
+                let Memory { shortcut, clock, .. } = &mut self.reader.memory;
+                if is_combined
+                    && is_calm
+                    && let Some(request) = shortcut.whole_line(line, clock)
+                {
+                    visit(Record {
+                        raw: line.text(),
+                        lines: 1,
+                        content: Content::Request(&request),
+                    });
+                } else if !is_calm || self.usual_record(usual, line, &mut visit).is_none() {
+                    let rest = &block[line.start..];
+                    done =
+                        line.start + self.any_record(layout, rest, &mut |record, _| visit(record));
+                    is_calm = self.is_calm(layout);
                 }
-                done = line.start
-                    + self.any_record(layout, &rest[line.start..], &mut |record, _| visit(record));
-                is_calm = self.is_calm(layout);
             }
-            rest = &rest[length.max(done)..];
+            block = &block[length.max(done)..];
         }
         self.index = index;
     }
 
+    /// Visits `line` if it is a whole request in the usual format.
+    #[inline(never)]
+    fn usual_record(
+        &mut self,
+        usual: Reading,
+        line: Line,
+        visit: &mut impl FnMut(Record<'_>),
+    ) -> Option<()> {
+        let (raw, mut inner, mut draft) = (line.text(), line, Draft::default());
+        if usual.prefixes > 0 {
+            let text = (0..usual.prefixes).try_fold(raw, |text, _| wrapper::inner(text))?;
+            inner.start = (!pieces::is_marked_piece(text)).then(|| line.end - text.len())?;
+        }
+        if !inner.starts_plainly() {
+            return None;
+        }
+        self.reader.read_as(usual.kind, inner, &mut draft).ok()?;
+        if usual.kind == Kind::Columns && self.reader.cells.has_open_quote {
+            return None;
+        }
+        if draft.is_rough() {
+            draft.finish(&mut Arena::new(&mut self.buffer, raw));
+        }
+        visit(Record { raw, lines: 1, content: Content::Request(&draft.request) });
+        Some(())
+    }
+
     pub(super) fn begin(&mut self, layout: &Layout) {
         self.reader.directives = layout.directives.clone();
-        self.reader.memory.clock.habits = layout.habits;
+        self.reader.memory.clock.adopt(layout.habits);
         self.reader.preferred = match layout.usual {
             Some(Reading { kind: Kind::Text(format), .. }) => Some(format),
             _ => None,
@@ -91,7 +118,7 @@ impl Parser {
         match (kind, &self.reader.directives.columns) {
             (Kind::Text(_), _) => template::MARKS,
             (Kind::Columns, Some(columns)) => columns.separator.marks(),
-            (Kind::Columns, None) => super::columns::Separator::Blank.marks(),
+            (Kind::Columns, None) => Separator::Blank.marks(),
             (Kind::Json, _) => [0; 2],
         }
     }
@@ -100,12 +127,6 @@ impl Parser {
     fn is_calm(&self, layout: &Layout) -> bool {
         let Directives { columns, day } = &self.reader.directives;
         !matches!(layout.framing, Framing::Lines) || columns.is_none() && day.is_none()
-    }
-
-    fn parse_any(&mut self, layout: &Layout, mut rest: &[u8], visit: Visit) {
-        while !rest.is_empty() {
-            rest = &rest[self.any_record(layout, rest, visit)..];
-        }
     }
 
     /// Visits the record that `rest` starts with, whatever its format, and returns its length.
@@ -149,7 +170,10 @@ impl Parser {
         let (mut draft, mut arena) = (Draft::default(), Arena::new(&mut self.buffer, text));
         let reading = self.reader.read_any(text, &mut draft, &mut arena);
         let content = match reading {
-            Ok(_) => Content::Request(draft.finish(&mut arena)),
+            Ok(_) => {
+                draft.finish(&mut arena);
+                Content::Request(&draft.request)
+            }
             Err(miss) => miss.content(),
         };
         visit(Record { raw, lines, content }, reading.ok());
@@ -215,15 +239,6 @@ impl Parser {
         self.read(text, without_line_end(run), lines, visit);
         run.len()
     }
-}
-
-/// Where the server's own line starts.
-#[inline]
-fn unwrapped_start(line: Line) -> Option<usize> {
-    let inner = wrapper::innermost(line.text())?;
-    // A piece of a line that a container runtime split.
-    let is_piece = inner.starts_with(b"stdout P") || inner.starts_with(b"stderr P");
-    (!is_piece && !inner.starts_with(b"#")).then(|| line.end - inner.len())
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {

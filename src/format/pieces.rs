@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::MAX_LINE;
-use super::search::starts_like;
+use super::search::after_iso_date;
 use super::wrapper::word;
 
 /// After so many lines of another stream, the rest of a line is taken to be lost.
@@ -29,7 +29,10 @@ pub struct Runtimes {
 
 /// `{"log":"text\n","stream":"stdout",...}`
 pub fn docker(line: &[u8]) -> Option<Logged<'_>> {
-    let (text, rest) = line.strip_prefix(b"{\"log\":\"")?.rsplit_once_str("\",\"stream\":\"")?;
+    const STREAM: &[u8] = b",\"stream\":\"";
+    let rest = line.strip_prefix(b"{\"log\":\"")?;
+    let comma = memchr::memrchr_iter(b',', rest).find(|&at| rest[at..].starts_with(STREAM))?;
+    let (text, rest) = (rest[..comma].strip_suffix(b"\"")?, &rest[comma + STREAM.len()..]);
     let backslashes = |text: &[u8]| text.iter().rev().take_while(|&&byte| byte == b'\\').count();
     let is_ended = text.strip_suffix(b"n").is_some_and(|text| backslashes(text) % 2 == 1);
     let text = &text[..text.len() - if is_ended { 2 } else { 0 }];
@@ -38,11 +41,17 @@ pub fn docker(line: &[u8]) -> Option<Logged<'_>> {
 
 /// `2026-03-02T14:00:00.123456789Z stdout P text`
 fn cri(line: &[u8]) -> Option<Logged<'_>> {
-    let (_time, rest) = starts_like(line, b"0000-00-00T").then(|| word(line))?;
+    let (_time, rest) = (after_iso_date(line) == Some(b'T')).then(|| word(line))?;
     let (stream, rest) = word(rest);
     let (tag, text) = word(rest);
     let is_cri = matches!(stream, b"stdout" | b"stderr") && matches!(tag, b"P" | b"F");
     is_cri.then_some(Logged { text, stream, is_docker: false, is_piece: tag == b"P" })
+}
+
+/// Whether what follows a time is a piece of a line.
+#[inline]
+pub fn is_marked_piece(text: &[u8]) -> bool {
+    text.starts_with(b"stdout P") || text.starts_with(b"stderr P")
 }
 
 impl Runtimes {

@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use super::columns::{Cells, Separator};
 use super::draft::Draft;
-use super::escape::Arena;
+use super::escape::{Arena, Escapes};
 use super::field::{Field, Miss, Outcome};
-use super::guess::Additions;
 use super::index::{Index, Line};
 use super::json::Json;
 use super::options::{Formats, TextFormat};
 use super::template::{self, Memory};
 use super::time::Clock;
 use super::w3c::Directives;
-use super::{messages, wrapper};
+use super::{messages, pieces, wrapper};
 
 /// How many JSON objects or CSV rows may hold one another's lines.
 const MAX_ENVELOPES: usize = 3;
@@ -30,7 +29,8 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reading {
     pub kind: Kind,
-    pub has_prefix: bool,
+    /// How many wrappers' prefixes came before it.
+    pub prefixes: usize,
     /// It was the message of a JSON object.
     pub is_enveloped: bool,
 }
@@ -43,7 +43,7 @@ pub struct Reader {
     /// The text format that is tried first.
     pub preferred: Option<usize>,
     json: Json,
-    cells: Cells,
+    pub cells: Cells,
     index: Index,
 }
 
@@ -56,10 +56,7 @@ struct Depth {
 impl Reader {
     pub fn new(formats: Arc<Formats>) -> Self {
         Self {
-            memory: Memory {
-                clock: Clock::new(formats.zone.clone()),
-                additions: Additions::default(),
-            },
+            memory: Memory::new(Clock::new(formats.zone.clone())),
             formats,
             directives: Directives::default(),
             preferred: None,
@@ -81,7 +78,7 @@ impl Reader {
         match kind {
             Kind::Text(format) => {
                 let TextFormat { template, is_lax, .. } = &formats.texts[format];
-                template.read(line, draft, memory, &formats.names)?;
+                template.read(&line, draft, memory, &formats.names)?;
                 if *is_lax && draft.doubts() > 0 { Err(Miss::Format) } else { Ok(()) }
             }
             Kind::Json => self.json.read(line, draft, &mut memory.clock, &formats.names),
@@ -104,7 +101,14 @@ impl Reader {
         draft: &mut Draft<'a>,
         arena: &mut Arena<'a>,
     ) -> Result<Reading, Miss> {
-        self.unwrap(wrapper::without_padding(text), Depth::default(), draft, arena)
+        // A crash can leave the stump of a line before the padding.
+        let text = wrapper::without_padding(text);
+        if let Some(nul) = memchr::memrchr(0, text)
+            && let Ok(reading) = self.unwrap(&text[nul + 1..], Depth::default(), draft, arena)
+        {
+            return Ok(reading);
+        }
+        self.unwrap(text, Depth::default(), draft, arena)
     }
 
     /// Tries what is inside a prefix first, and then the whole: the prefix may be part of a format.
@@ -126,7 +130,7 @@ impl Reader {
         };
         let deeper = Depth { prefixes: depth.prefixes + 1, ..depth };
         match self.unwrap(inner, deeper, draft, arena) {
-            Ok(reading) => Ok(Reading { has_prefix: true, ..reading }),
+            Ok(reading) => Ok(Reading { prefixes: reading.prefixes + 1, ..reading }),
             Err(inner_miss) => self
                 .read_text(text, draft)
                 .map_err(|miss| if miss == Miss::Format { inner_miss } else { miss }),
@@ -152,7 +156,11 @@ impl Reader {
         if trimmed.starts_with(b"#") && !self.is_csv() {
             return Err(Miss::Skipped);
         }
-        if depth.envelopes == 0 || !self.is_csv() {
+        if let Some(logged) = pieces::docker(trimmed) {
+            (draft.line, draft.escapes) = (logged.text, Escapes::Backslash);
+            return self.open_envelope(depth, draft, arena);
+        }
+        if self.directives.columns.is_some() && (depth.envelopes == 0 || !self.is_csv()) {
             match self.read_marked(Kind::Columns, text, draft) {
                 Ok(reading) => return Ok(reading),
                 Err(Miss::Skipped) => return self.open_envelope(depth, draft, arena),
@@ -181,7 +189,7 @@ impl Reader {
         }
         let is_wrapped = depth.prefixes + depth.envelopes > 0;
         let is_message =
-            is_wrapped && !messages::resembles_request(trimmed) || messages::is_message(trimmed);
+            is_wrapped && !messages::is_damaged(trimmed) || messages::is_message(trimmed);
         Err(if is_message { Miss::Skipped } else { miss })
     }
 
@@ -237,7 +245,7 @@ impl Reader {
         let (formats, clock) = (&*self.formats, &mut self.memory.clock);
         if let Some((time, json)) = wrapper::caddy_console(text).filter(|_| formats.reads_json) {
             *draft = Draft::default();
-            draft.set(Field::Time, time, clock).ok()?;
+            draft.offer(Field::Time, time, clock).ok()?;
             self.json.read(Line::unmarked(json), draft, clock, &formats.names).ok()?;
             return Some(Reading::bare(Kind::Json));
         }
@@ -270,6 +278,6 @@ impl Reader {
 
 impl Reading {
     fn bare(kind: Kind) -> Self {
-        Self { kind, has_prefix: false, is_enveloped: false }
+        Self { kind, prefixes: 0, is_enveloped: false }
     }
 }

@@ -5,70 +5,177 @@
 pub fn window<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     #[cold]
     fn padded<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
-        std::array::from_fn(|index| bytes.get(at + index).copied().unwrap_or(0))
+        let (rest, mut window) = (bytes.get(at..).unwrap_or_default(), [0; N]);
+        window[..rest.len()].copy_from_slice(rest);
+        window
     }
-    match bytes.get(at..at + N).and_then(<[u8]>::first_chunk) {
-        Some(window) => *window,
-        None => padded(bytes, at),
-    }
+    whole_window(bytes, at).unwrap_or_else(|| padded(bytes, at))
+}
+
+#[inline(always)]
+fn whole_window<const N: usize>(bytes: &[u8], at: usize) -> Option<[u8; N]> {
+    // SAFETY: `at + N` is within `bytes`. Safe slicing takes three comparisons to this one.
+    (at < bytes.len().saturating_sub(N - 1))
+        .then(|| unsafe { bytes.as_ptr().add(at).cast::<[u8; N]>().read() })
 }
 
 /// The place of the first of `needles` in `bytes[from..end]`, or else `end`.
 #[inline(always)]
 pub fn find<const N: usize>(bytes: &[u8], from: usize, end: usize, needles: [u8; N]) -> usize {
-    let mut at = from;
+    find_by::<16, N>(bytes, from, end, needles)
+}
+
+/// [`find`] for what is often more than sixteen bytes away.
+#[inline(always)]
+pub fn find_far<const N: usize>(bytes: &[u8], from: usize, end: usize, needles: [u8; N]) -> usize {
+    find_by::<48, N>(bytes, from, end, needles)
+}
+
+#[inline(always)]
+fn find_by<const STRIDE: usize, const N: usize>(
+    bytes: &[u8],
+    mut at: usize,
+    end: usize,
+    needles: [u8; N],
+) -> usize {
     loop {
-        let window = window(bytes, at);
-        let found = needles.iter().fold(0, |found, &needle| found | equal(&window, needle));
+        let Some(window) = whole_window::<STRIDE>(bytes, at) else {
+            return find_near_end(bytes, at, end, needles);
+        };
+        let found = matches(&window, needles);
         if found != 0 {
             return end.min(at + found.trailing_zeros() as usize);
         }
-        at += window.len();
+        at += STRIDE;
         if at >= end {
             return end;
         }
     }
 }
 
+#[inline(never)]
+fn find_near_end<const N: usize>(bytes: &[u8], at: usize, end: usize, needles: [u8; N]) -> usize {
+    let found = match (bytes.last_chunk::<16>(), bytes.len().saturating_sub(at)) {
+        (Some(last), left @ ..=16) => {
+            (equal(last, needles) >> (16 - left) | 1 << left).trailing_zeros() as usize
+        }
+        _ => bytes
+            .iter()
+            .skip(at)
+            .take_while(|byte| needles.iter().all(|needle| needle != *byte))
+            .count(),
+    };
+    end.min(at + found)
+}
+
+/// The place of the `count`th `needle`, or else `end`.
+#[inline(always)]
+pub fn find_nth(bytes: &[u8], mut at: usize, end: usize, needle: u8, mut count: u32) -> usize {
+    while at < end {
+        let mut found = matches(&window::<64>(bytes, at), [needle]);
+        while found != 0 {
+            count -= 1;
+            if count == 0 {
+                return end.min(at + found.trailing_zeros() as usize);
+            }
+            found &= found - 1;
+        }
+        at += 64;
+    }
+    end
+}
+
+/// One bit for each of up to 64 bytes that is one of `needles`.
+#[inline(always)]
+pub fn matches<const SIZE: usize, const N: usize>(window: &[u8; SIZE], needles: [u8; N]) -> u64 {
+    let mut found = 0;
+    for (place, part) in window.as_chunks().0.iter().enumerate() {
+        found |= u64::from(equal(part, needles)) << (16 * place);
+    }
+    found
+}
+
 /// How many digits `text` starts with.
 #[inline]
 pub fn digits(text: &[u8]) -> usize {
-    text.iter().take_while(|byte| byte.is_ascii_digit()).count()
+    let mut count = 0;
+    while let Some(eight) = whole_window(text, count) {
+        let values = u64::from_le_bytes(eight) ^ 0x3030_3030_3030_3030;
+        let others = (values | values.wrapping_add(0x7676_7676_7676_7676)) & 0x8080_8080_8080_8080;
+        if others != 0 {
+            return count + others.trailing_zeros() as usize / 8;
+        }
+        count += 8;
+    }
+    count + text[count..].iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
-/// Whether `text` starts with `shape`, in which `0` stands for any digit.
-#[inline]
-pub fn starts_like<const N: usize>(text: &[u8], shape: &[u8; N]) -> bool {
-    let fits = |(&byte, &wanted): (&u8, &u8)| {
-        if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted }
-    };
-    text.first_chunk::<N>().is_some_and(|start| start.iter().zip(shape).all(fits))
+/// Whether `text` starts like `2026-03-02`, and if so the byte after that.
+#[inline(always)]
+pub fn after_iso_date(text: &[u8]) -> Option<u8> {
+    match *text {
+        [b'1' | b'2', _, _, _, b'-', _, _, b'-', _, b'0'..=b'9', next, ..] => Some(next),
+        _ => None,
+    }
 }
 
-/// One bit for each byte of `window` that equals `needle`.
+/// A text that is looked for at one place, a few words at a time.
+#[derive(Default)]
+pub struct Expected {
+    text: Box<[u8]>,
+    start: [u64; 3],
+    mask: [u64; 3],
+}
+
+impl Expected {
+    pub fn new(text: &[u8]) -> Self {
+        let words = |bytes: &[u8]| [0, 8, 16].map(|at| u64::from_le_bytes(window(bytes, at)));
+        Self {
+            text: text.into(),
+            start: words(text),
+            mask: words(&[0xff; 24][..text.len().min(24)]),
+        }
+    }
+
+    /// Where it ends, if it is at `at`.
+    #[inline(always)]
+    pub fn skip(&self, bytes: &[u8], at: usize) -> Option<usize> {
+        let (window, end) = (window::<24>(bytes, at), at + self.text.len());
+        let word = |place: usize| u64::from_le_bytes(window.as_chunks().0[place]);
+        let is_there = (0..3).all(|place| word(place) & self.mask[place] == self.start[place])
+            && (self.text.len() <= 24 || bytes.get(at..end) == Some(&self.text));
+        is_there.then_some(end)
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
-pub fn equal(window: &[u8; 16], needle: u8) -> u32 {
-    use std::arch::x86_64::{_mm_cmpeq_epi8, _mm_loadu_si128, _mm_movemask_epi8, _mm_set1_epi8};
+fn equal<const N: usize>(window: &[u8; 16], needles: [u8; N]) -> u32 {
+    use std::arch::x86_64::*;
     // SAFETY: every x86-64 processor has SSE2, and the load reads exactly the window.
     unsafe {
-        let window = _mm_loadu_si128(window.as_ptr().cast());
-        _mm_movemask_epi8(_mm_cmpeq_epi8(window, _mm_set1_epi8(needle as i8))) as u32
+        let (window, mut found) = (_mm_loadu_si128(window.as_ptr().cast()), _mm_setzero_si128());
+        for needle in needles {
+            found = _mm_or_si128(found, _mm_cmpeq_epi8(window, _mm_set1_epi8(needle as i8)));
+        }
+        _mm_movemask_epi8(found) as u32
     }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-pub use equal_by_arithmetic as equal;
+use equal_by_arithmetic as equal;
 
 /// [`equal`] for any processor, eight bytes at a time.
 #[cfg(any(test, not(target_arch = "x86_64")))]
 #[inline(always)]
-pub fn equal_by_arithmetic(window: &[u8; 16], needle: u8) -> u32 {
+fn equal_by_arithmetic<const N: usize>(window: &[u8; 16], needles: [u8; N]) -> u32 {
     const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
     const GATHER_HIGH_BITS: u64 = 0x0002_0408_1020_4081;
     let half = |word: u64| {
-        let difference = word ^ u64::from_le_bytes([needle; 8]);
-        let is_zero = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS);
+        let is_zero = needles.iter().fold(0, |found, &needle| {
+            let difference = word ^ u64::from_le_bytes([needle; 8]);
+            found | !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS)
+        });
         (is_zero.wrapping_mul(GATHER_HIGH_BITS) >> 56) as u32
     };
     let both = u128::from_le_bytes(*window);
@@ -90,11 +197,12 @@ mod tests {
             let from = rng.usize(..=end);
             let first = (from..end).find(|&at| bytes[at] == needle).unwrap_or(end);
             assert_eq!(find(&bytes, from, end, [needle]), first);
+            assert_eq!(find_far(&bytes, from, end, [needle]), first);
 
             let window = window(&bytes, from);
             let bits: u32 = (0..16).map(|bit| u32::from(window[bit] == needle) << bit).sum();
-            assert_eq!(equal(&window, needle), bits);
-            assert_eq!(equal_by_arithmetic(&window, needle), bits);
+            assert_eq!(equal(&window, [needle]), bits);
+            assert_eq!(equal_by_arithmetic(&window, [needle]), bits);
         }
     }
 }

@@ -6,7 +6,7 @@ use super::calendar::DateOrder;
 use super::escape::Escapes;
 use super::field::Field;
 use super::names::Names;
-use super::template::Part;
+use super::template::{LIST, Part};
 
 /// Apache's and Varnish's directives without an argument, by the name of the same thing in nginx.
 const DIRECTIVES: &[(char, &str)] = &[
@@ -138,6 +138,8 @@ fn variable(name: &str) -> Token {
         "time_iso8601" => "--:::",
         "request" => "  ",
         "msec" | "request_time" => ".",
+        // Lists, after a retry.
+        _ if name.starts_with("upstream_") || name.contains("forwarded") => LIST,
         _ => "",
     };
     Token::Variable(name.into(), inside.into())
@@ -232,14 +234,9 @@ fn parts(tokens: Vec<Token>, names: &Names) -> Result<Vec<Part>> {
 
 /// Of several variables for the same field, only the best is read.
 fn fields(spellings: &[&str], names: &Names) -> Vec<Field> {
-    let kind = |field| match field {
-        Field::Url | Field::Path => std::mem::discriminant(&Field::RequestLine),
-        Field::ClientAndPort => std::mem::discriminant(&Field::Client),
-        _ => std::mem::discriminant(&field),
-    };
     let mut fields = vec![Field::Ignored; spellings.len()];
     for (place, field) in names.plan(spellings) {
-        let is_outranked = fields.iter().any(|&better| kind(better) == kind(field));
+        let is_outranked = fields.iter().any(|&better| better.is_rival_of(field));
         fields[place] = match field {
             Field::Line | Field::Level | Field::Unless(_) => Field::Ignored,
             // The first also gives the method, and the second may be half of a time.

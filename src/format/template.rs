@@ -1,18 +1,28 @@
 //! The one matcher for text formats: a template compiled into steps, each a value and the literal
 //! text that follows it.
 
+use anyhow::{Result, ensure};
+
 use super::address::parse_address;
+use super::combined::{self, Shortcut};
 use super::draft::Draft;
 use super::escape::Escapes;
-use super::field::{Encoding, Field, Miss, Outcome};
+use super::field::{Field, Miss, Outcome};
 use super::guess::{Additions, end_of_word};
 use super::index::{Line, Marks};
 use super::names::Names;
-use super::search::{find, window};
+use super::plan::{Plan, Span};
+use super::request::Request;
+use super::search::{find, find_nth, window};
 use super::time::Clock;
-use super::value::short_number;
+
+/// Far more than any server's format has.
+const MAX_STEPS: usize = 256;
 
 pub const MARKS: Marks = [b'"', b'\\'];
+
+/// The example for a value that may be a list.
+pub const LIST: &str = ",";
 
 /// A template's text, as [`super::syntax`] reads it.
 #[derive(Clone, Debug, PartialEq)]
@@ -35,7 +45,10 @@ pub enum Tail {
 }
 
 pub struct Template {
-    steps: Vec<Step>,
+    /// Those before the run that [`combined`] can take at once, or all if there is none.
+    before: Walk,
+    run: Walk,
+    after: Walk,
     tail: Tail,
     escapes: Escapes,
 }
@@ -43,11 +56,29 @@ pub struct Template {
 /// What the matcher keeps from line to line.
 pub struct Memory {
     pub clock: Clock,
-    pub additions: Additions,
+    pub shortcut: Shortcut,
+    additions: Additions,
+    spans: [Span; MAX_STEPS],
+}
+
+impl Memory {
+    pub fn new(clock: Clock) -> Self {
+        Self {
+            clock,
+            shortcut: Shortcut::default(),
+            additions: Additions::default(),
+            spans: [(0, 0); _],
+        }
+    }
+}
+
+/// Steps, and what becomes of their values.
+struct Walk {
+    steps: Vec<Step>,
+    plan: Plan,
 }
 
 struct Step {
-    shortcut: Shortcut,
     extent: Extent,
     field: Field,
     then: Literal,
@@ -58,11 +89,18 @@ struct Step {
 enum Extent {
     /// There is only the literal.
     Empty,
-    Word,
+    /// Up to so many spaces: a run of words that are all ignored.
+    Words(u8),
+    /// A word, or several that commas or colons join.
+    List,
     Quoted,
+    /// Quoted, and not ended by a quote that its URL ends in.
+    Request,
     /// Quoted and the last of the line, which may have been cut short within it.
     LastQuoted,
-    /// Up to the literal, whose first byte occurs so many times within the value.
+    /// Up to the literal, or if that starts with a space, up to the first space.
+    Until,
+    /// The same for text that may hold escapes, and the literal's first byte so many times.
     Text(u8),
     /// Unquoted although it may hold spaces: up to so many spaces before the end of the line.
     Middle(u8),
@@ -71,23 +109,8 @@ enum Extent {
     Rest,
 }
 
-/// The usual pairs of extent and field, for which one jump does the work of two.
-#[derive(Clone, Copy)]
-enum Shortcut {
-    None,
-    Client,
-    User,
-    CommonTime,
-    RequestLine,
-    Status,
-    Bytes,
-    Referer,
-    LastUserAgent,
-    IgnoredWord,
-}
-
 /// Up to eight bytes, compared at once.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Literal {
     bytes: u64,
     mask: u64,
@@ -112,170 +135,163 @@ impl Literal {
 
 impl Template {
     /// No two values of `parts` may touch.
-    pub fn new(parts: &[Part], tail: Tail, escapes: Escapes) -> Self {
-        let mut steps = Vec::new();
-        for (place, part) in parts.iter().enumerate() {
-            let (field, inside) = match part {
-                Part::Literal(text) => {
-                    let chunks = text.as_bytes().chunks(8).skip(usize::from(place > 0));
-                    steps.extend(chunks.map(|text| Step::new(Extent::Empty, Field::Ignored, text)));
-                    continue;
-                }
-                Part::Value(field, inside) => (*field, inside.as_str()),
-                Part::User => (Field::Ignored, ""),
-            };
-            let rest = &parts[place + 1..];
-            let then = match rest.first() {
-                Some(Part::Literal(text)) => &text.as_bytes()[..text.len().min(8)],
-                _ => b"",
-            };
-            let has_spaces = matches!(field, Field::UserAgent(_)) || inside.contains(' ');
-            let extent = match then {
-                [b'"', ..] if rest.len() == 1 && then.len() == 1 => Extent::LastQuoted,
-                [b'"', ..] => Extent::Quoted,
-                [] if has_spaces || tail == Tail::Nothing => Extent::Rest,
-                _ if *part == Part::User && then == b" [" => Extent::User,
-                b" " if matches!(field, Field::UserAgent(_)) => Extent::Middle(spaces_in(rest)),
-                [] | [b' ', ..] if !has_spaces => Extent::Word,
-                _ => Extent::Text(
-                    inside.bytes().filter(|byte| then.starts_with(&[*byte])).count() as u8
-                ),
-            };
-            steps.push(Step::new(extent, field, then));
-        }
-        Self { steps, tail, escapes }
+    pub fn new(parts: &[Part], tail: Tail, escapes: Escapes) -> Result<Self> {
+        let mut before = steps(parts, tail);
+        ensure!(before.len() <= MAX_STEPS, "the format is too long");
+        let is_run = |steps: &[Step]| {
+            steps.iter().zip(combined::RUN).all(|(step, (field, then))| {
+                let is_agent = matches!(field, Field::UserAgent(_)) && step.then.first() == b'"';
+                step.field == field && (is_agent || step.then == Literal::new(then.as_bytes()))
+            })
+        };
+        let (run, after) = match before.windows(combined::RUN.len()).position(is_run) {
+            Some(place) => {
+                let after = before.split_off(place + combined::RUN.len());
+                (before.split_off(place), after)
+            }
+            None => Default::default(),
+        };
+        let [before, run, after] = [before, run, after].map(|steps| Walk {
+            plan: Plan::new(steps.iter().map(|step| step.field).enumerate(), false),
+            steps,
+        });
+        Ok(Self { before, run, after, tail, escapes })
+    }
+
+    /// Whether it starts with the run, and may end there.
+    pub fn is_combined(&self) -> bool {
+        let is_last = |step: &Step| step.extent == Extent::LastQuoted;
+        self.before.steps.is_empty() && self.run.steps.last().is_some_and(is_last)
     }
 
     #[inline(always)]
     pub fn read<'a>(
         &self,
-        line: Line<'a, '_>,
+        line: &Line<'a, '_>,
         draft: &mut Draft<'a>,
         memory: &mut Memory,
         names: &Names,
     ) -> Outcome {
-        let clock = &mut memory.clock;
-        let (mut at, mut marks) = (line.start, line.marks);
-        for step in &self.steps {
-            let mut take =
-                |field, end| draft.set(field, line.between(at, end), clock).map(|()| end);
-            let end = match step.shortcut {
-                Shortcut::Client => take(Field::Client, end_of_word(line, at))?,
-                Shortcut::IgnoredWord => end_of_word(line, at),
-                Shortcut::User if window(line.bytes, at) == *b"- [" => at + 1,
-                Shortcut::RequestLine if let Some(end) = step.next_quote(line, at, &mut marks) => {
-                    take(Field::RequestLine, end)?
-                }
-                Shortcut::Referer if let Some(end) = step.next_quote(line, at, &mut marks) => {
-                    take(Field::Referer, end)?
-                }
-                Shortcut::LastUserAgent
-                    if let Some(end) = step.next_quote(line, at, &mut marks)
-                        && self.is_last_quote(line, end, marks.len() - 1) =>
-                {
-                    take(Field::UserAgent(Encoding::Plain), end)?
-                }
-                Shortcut::CommonTime
-                    if step.then.is_at(line, at + 26)
-                        && let Some(time) = clock.common(&window(line.bytes, at)) =>
-                {
-                    (draft.request.time, draft.has_time) = (time, true);
-                    at + 26
-                }
-                Shortcut::Status
-                    if let Some((code @ 100.., 3)) = short_number(window(line.bytes, at))
-                        && line.byte(at + 3) == b' ' =>
-                {
-                    draft.request.status = Some(code as u16);
-                    at + 3
-                }
-                Shortcut::Bytes
-                    if let Some((size, length)) = short_number(window(line.bytes, at))
-                        && line.byte(at + length) <= b' ' =>
-                {
-                    draft.request.bytes = Some(size);
-                    at + length
-                }
-                _ => {
-                    skip_marks(&mut marks, at);
-                    self.any_step(step, Line { start: at, marks, ..line }, draft, clock)?
-                }
-            };
-            if !step.then.is_at(line, end) && (step.extent != Extent::LastQuoted || end != line.end)
+        let mut at = line.start;
+        if !self.before.steps.is_empty() {
+            at = self.walk(&self.before, line, at, draft, memory)?;
+        }
+        if let Some(agent) = self.run.steps.last() {
+            let rest = line.from(at);
+            at = if let [_, _, _, _, _, end, others @ ..] = rest.marks
+                && self.closes(agent, rest, *end as usize, others.len())
+                && let Some(request) = memory.shortcut.read(rest, &mut memory.clock)
             {
-                return Err(Miss::Format);
-            }
-            at = end + step.then.length;
+                let Request { forwarded_for, host, server_micros, cache, .. } = draft.request;
+                draft.request = Request { forwarded_for, host, server_micros, cache, ..request };
+                draft.has_time = true;
+                *end as usize + agent.then.length
+            } else {
+                self.walk(&self.run, line, at, draft, memory)?
+            };
         }
-        if self.escapes == Escapes::Hash && memchr::memchr(b'#', line.text()).is_some() {
-            draft.escapes = Escapes::Hash;
-        }
-        if at >= line.end {
-            return Ok(());
+        if !self.after.steps.is_empty() {
+            at = self.walk(&self.after, line, at, draft, memory)?;
         }
         match self.tail {
+            _ if at >= line.end => {}
             Tail::Ignored => {}
-            Tail::Additions => memory.additions.read(line, at, &mut draft.request, names),
+            Tail::Additions => memory.additions.read(*line, at, &mut draft.request, names),
             Tail::Unquoted if !line.between(at, line.end).contains(&b'"') => {}
             _ => return Err(Miss::Format),
         }
         Ok(())
     }
 
-    /// Reads the value that `rest` starts with, and returns its end.
+    /// Returns where the steps end.
     #[inline(never)]
-    fn any_step<'a>(
+    fn walk<'a>(
         &self,
-        step: &Step,
-        rest: Line<'a, '_>,
+        walk: &Walk,
+        line: &Line<'a, '_>,
+        mut at: usize,
         draft: &mut Draft<'a>,
-        clock: &mut Clock,
+        memory: &mut Memory,
     ) -> Result<usize, Miss> {
+        if self.escapes == Escapes::Hash && memchr::memchr(b'#', line.text()).is_some() {
+            draft.escapes = Escapes::Hash;
+        }
+        let mut rest = *line;
+        for (step, span) in walk.steps.iter().zip(&mut memory.spans) {
+            let likely = match step.extent {
+                Extent::Until => find(rest.bytes, at, rest.end, [step.then.first()]),
+                Extent::Words(count) => find_nth(rest.bytes, at, rest.end, b' ', count.into()),
+                Extent::List => end_of_word(rest, at),
+                Extent::Quoted => {
+                    rest = rest.from(at);
+                    rest.marks.first().map_or(rest.end, |&mark| mark as usize)
+                }
+                Extent::Request | Extent::LastQuoted => {
+                    rest = rest.from(at);
+                    match rest.marks {
+                        [mark, others @ ..]
+                            if self.closes(step, rest, *mark as usize, others.len()) =>
+                        {
+                            *mark as usize
+                        }
+                        _ => usize::MAX,
+                    }
+                }
+                _ => usize::MAX,
+            };
+            let end = if likely != usize::MAX && step.then.is_at(rest, likely) {
+                likely
+            } else {
+                self.search(step, line, at, draft).ok_or(Miss::Format)?
+            };
+            *span = (at as u32, end as u32);
+            at = end + step.then.length;
+        }
+        walk.plan.fill(line.bytes, &memory.spans, draft, &mut memory.clock)?;
+        Ok(at)
+    }
+
+    /// The end of the value that starts at `at`, when it is not at the first likely place.
+    #[inline(never)]
+    fn search(&self, step: &Step, line: &Line, at: usize, draft: &mut Draft) -> Option<usize> {
+        let rest = line.from(at);
         let end = match step.extent {
-            Extent::Empty => return Ok(rest.start),
-            Extent::Word => Some(end_of_word(rest, rest.start)),
-            Extent::Quoted | Extent::LastQuoted => self.closing_quote(step, rest),
+            Extent::Words(_) | Extent::List => None,
+            Extent::Until if step.then.first() == b' ' => None,
+            Extent::Empty => Some(rest.start).filter(|&at| step.then.is_at(rest, at)),
+            Extent::Quoted | Extent::Request | Extent::LastQuoted => self.closing_quote(step, rest),
+            Extent::Until => step.places(rest, 0).next(),
             Extent::Text(inside) => step.places(rest, inside.into()).next(),
             Extent::Middle(spaces) => memchr::memrchr_iter(b' ', rest.text())
                 .nth(usize::from(spaces) - 1)
                 .map(|at| rest.start + at),
             Extent::User => {
                 // A user name ends at its first colon, so it cannot pose as a time.
-                let bracketed =
-                    |at| rest.between(at, find(rest.bytes, at + 2, rest.end, [b']', b'[']));
-                let is_time = |text: &[u8]| {
-                    text.contains(&b':') && text.get(2..).and_then(parse_address).is_none()
-                };
-                step.places(rest, 0).find(|&at| is_time(bracketed(at)))
+                let is_time = |text: &[u8]| text.contains(&b':') && parse_address(text).is_none();
+                let closing = |at| find(rest.bytes, at, rest.end, [b']', b'[']);
+                step.places(rest, 0).find(|at| is_time(rest.between(at + 2, closing(at + 2))))
             }
             Extent::Rest => Some(rest.end),
-        };
-        let end = end.ok_or(Miss::Format)?;
-        if self.escapes == Escapes::Backslash
-            && rest.marks.first().is_some_and(|&mark| (mark as usize) < end)
-        {
+        }?;
+        let value = rest.between(at, end);
+        if self.escapes == Escapes::Backslash && value.contains(&b'\\') {
             draft.escapes = Escapes::Backslash;
         }
-        draft.set(step.field, rest.between(rest.start, end), clock)?;
-        Ok(end)
+        // Servers log no NUL, so this is the stump of a line, padding, and another line.
+        (!value.contains(&0)).then_some(end)
     }
 
     /// Some servers do not escape quotes, so only one that the literal follows closes the value.
-    #[inline(always)]
     fn closing_quote(&self, step: &Step, rest: Line) -> Option<usize> {
         let (mut escaped, mut fallback) = (usize::MAX, None);
         for (index, &mark) in rest.marks.iter().enumerate() {
             let mark = mark as usize;
             if mark == escaped {
                 continue;
-            } else if !step.then.is_at(rest, mark) {
-                if self.escapes == Escapes::Backslash && rest.byte(mark) == b'\\' {
-                    escaped = mark + 1;
-                }
-            } else if step.extent == Extent::Quoted
-                || self.is_last_quote(rest, mark, rest.marks.len() - index - 1)
-            {
+            } else if self.closes(step, rest, mark, rest.marks.len() - index - 1) {
                 return Some(mark);
+            } else if rest.byte(mark) == b'\\' {
+                escaped = if self.escapes == Escapes::Backslash { mark + 1 } else { escaped };
             } else if self.tail != Tail::Nothing && !rest.byte(mark + 1).is_ascii_alphanumeric() {
                 fallback = fallback.or(Some(mark));
             }
@@ -283,47 +299,26 @@ impl Template {
         (step.extent == Extent::LastQuoted).then(|| fallback.unwrap_or(rest.end))
     }
 
-    /// Whether the quote at `at` can be the template's last: any that follow it come in pairs.
+    /// Whether the mark at `at` can close the step's value. Any that follow the last come in pairs.
     #[inline(always)]
-    fn is_last_quote(&self, line: Line, at: usize, marks_after: usize) -> bool {
-        let can_go_on = || match self.escapes {
-            _ if self.tail == Tail::Nothing || line.byte(at + 1) != b' ' => false,
-            _ => {
-                marks_after.is_multiple_of(2)
-                    || line.byte(at + 2) == b'"' && self.escapes != Escapes::None
+    fn closes(&self, step: &Step, line: Line, at: usize, marks_after: usize) -> bool {
+        step.then.is_at(line, at)
+            && match step.extent {
+                _ if at + 1 == line.end => true,
+                Extent::Request => !window::<8>(line.bytes, at).starts_with(b"\" HTTP/"),
+                Extent::LastQuoted => {
+                    let is_paired = marks_after.is_multiple_of(2) || line.byte(at + 2) == b'"';
+                    self.tail != Tail::Nothing && line.byte(at + 1) == b' ' && is_paired
+                }
+                _ => true,
             }
-        };
-        at + 1 == line.end || can_go_on()
     }
 }
 
 impl Step {
-    fn new(extent: Extent, field: Field, then: &[u8]) -> Self {
-        let shortcut = match (extent, field) {
-            (Extent::Word, Field::Client) => Shortcut::Client,
-            (Extent::Word, Field::Status) => Shortcut::Status,
-            (Extent::Word, Field::Bytes) => Shortcut::Bytes,
-            (Extent::Word, Field::Ignored) => Shortcut::IgnoredWord,
-            (Extent::User, _) => Shortcut::User,
-            (Extent::Text(_), Field::Time) if then.starts_with(b"]") => Shortcut::CommonTime,
-            (Extent::Quoted, Field::RequestLine) => Shortcut::RequestLine,
-            (Extent::Quoted, Field::Referer) => Shortcut::Referer,
-            (Extent::LastQuoted, Field::UserAgent(Encoding::Plain)) => Shortcut::LastUserAgent,
-            _ => Shortcut::None,
-        };
-        Self { shortcut, extent, field, then: Literal::new(then) }
-    }
-
-    /// The next mark from `at` on, if the literal is there.
-    #[inline(always)]
-    fn next_quote(&self, line: Line, at: usize, marks: &mut &[u32]) -> Option<usize> {
-        skip_marks(marks, at);
-        marks.first().map(|&mark| mark as usize).filter(|&mark| self.then.is_at(line, mark))
-    }
-
     /// The places of the literal, after its first byte has been passed `inside` times.
     #[inline(always)]
-    fn places(&self, rest: Line, inside: usize) -> impl Iterator<Item = usize> + Clone {
+    fn places(&self, rest: Line, inside: usize) -> impl Iterator<Item = usize> {
         let mut from = rest.start;
         let firsts = std::iter::from_fn(move || {
             let at = find(rest.bytes, from, rest.end, [self.then.first()]);
@@ -334,13 +329,67 @@ impl Step {
     }
 }
 
-#[inline(always)]
-fn skip_marks(marks: &mut &[u32], at: usize) {
-    while let [first, rest @ ..] = *marks
-        && (*first as usize) < at
-    {
-        *marks = rest;
+fn steps(parts: &[Part], tail: Tail) -> Vec<Step> {
+    let mut steps: Vec<Step> = Vec::new();
+    for (place, part) in parts.iter().enumerate() {
+        let (field, inside) = match part {
+            Part::Literal(text) => {
+                let chunks = text.as_bytes().chunks(8).skip(usize::from(place > 0));
+                let step = |text| Step {
+                    extent: Extent::Empty,
+                    field: Field::Ignored,
+                    then: Literal::new(text),
+                };
+                steps.extend(chunks.map(step));
+                continue;
+            }
+            Part::Value(field, inside) => (*field, inside.as_str()),
+            Part::User => (Field::Ignored, ""),
+        };
+        let rest = &parts[place + 1..];
+        let then = match rest.first() {
+            Some(Part::Literal(text)) => &text.as_bytes()[..text.len().min(8)],
+            _ => b"",
+        };
+        let is_agent = matches!(field, Field::UserAgent(_));
+        let is_free = is_agent
+            || matches!(
+                field,
+                Field::RequestLine | Field::Url | Field::Path | Field::Query | Field::Referer
+            );
+        let (is_list, inside) = if inside == LIST { (true, "") } else { (false, inside) };
+        let inner = inside.bytes().filter(|byte| then.starts_with(&[*byte])).count() as u8;
+        let is_list = is_list || matches!(field, Field::Client | Field::ForwardedFor | Field::Host);
+        let extent = match then {
+            b"\"" if rest.len() == 1 => Extent::LastQuoted,
+            [b'"', ..] if field == Field::RequestLine => Extent::Request,
+            [b'"', ..] => Extent::Quoted,
+            [] if is_free || inside.contains(' ') || tail == Tail::Nothing => Extent::Rest,
+            b" [" if *part == Part::User => Extent::User,
+            b" " if is_agent => Extent::Middle(spaces_in(rest)),
+            [] | [b' ', ..] if is_list => Extent::List,
+            _ if is_free || inner > 0 => Extent::Text(inner),
+            [] => Extent::Words(1),
+            _ => Extent::Until,
+        };
+        let is_skipped_word = |extent, field| {
+            matches!((extent, field), (Extent::Until | Extent::Words(..32), Field::Ignored))
+        };
+        let step = Step { extent, field, then: Literal::new(then) };
+        match steps.last_mut() {
+            Some(last)
+                if is_skipped_word(last.extent, last.field)
+                    && last.then == Literal::new(b" ")
+                    && is_skipped_word(extent, field)
+                    && then.starts_with(b" ") =>
+            {
+                let count = if let Extent::Words(count) = last.extent { count } else { 1 };
+                *last = Step { extent: Extent::Words(count + 1), ..step };
+            }
+            _ => steps.push(step),
+        }
     }
+    steps
 }
 
 fn spaces_in(parts: &[Part]) -> u8 {

@@ -6,11 +6,15 @@ use jiff::tz::TimeZone;
 
 use super::calendar::{self, DateOrder, Stamp};
 use super::field::Miss;
+use super::number::{self, number, two_digits};
 use super::search::{digits, window};
-use super::value::number;
 
 const DAY: i64 = 86_400;
 const YEAR_3000: i64 = 32_503_680_000;
+
+/// The text before the seconds and after their decimals, and the offset to assume.
+type MinuteKey = ([u64; 4], Option<i32>);
+const NO_MINUTE: MinuteKey = ([0; 4], Some(i32::MAX));
 
 /// What a file as a whole tells about its times.
 #[derive(Clone, Copy, Default)]
@@ -23,10 +27,10 @@ pub struct Habits {
 /// All that it remembers are answers that it would give again.
 pub struct Clock {
     zone: TimeZone,
-    pub habits: Habits,
-    /// The last date and offset in the common log format, and their midnight.
-    midnight: ([u64; 3], i64),
-    /// The last date in another usual spelling, and its number.
+    habits: Habits,
+    /// The last whole time without its seconds, and the start of its minute.
+    minute: (MinuteKey, i64),
+    /// The last date in a usual spelling, and its number.
     day: (u128, i32),
     /// The last minute without an offset, and the zone's offset then.
     offset: (i64, i64),
@@ -37,30 +41,45 @@ impl Clock {
         Self {
             zone,
             habits: Habits::default(),
-            midnight: ([u64::MAX; 3], 0),
+            minute: (NO_MINUTE, 0),
             day: (u128::MAX, 0),
             offset: (i64::MAX, 0),
         }
     }
 
-    /// Reads `10/Mar/2025:13:55:36 +0100` and nothing else.
+    pub fn adopt(&mut self, habits: Habits) {
+        (self.habits, self.minute.0, self.day.0) = (habits, NO_MINUTE, u128::MAX);
+    }
+
+    pub fn is_spreadsheet(&self) -> bool {
+        self.habits.is_spreadsheet
+    }
+
+    /// Reads a date and time, which has the `assumed` offset unless it gives one.
     #[inline(always)]
-    pub fn common(&mut self, text: &[u8; 26]) -> Option<i64> {
-        let word = |at| u64::from_le_bytes(window(text, at));
-        let second = time_of_day(word(12))?;
-        let key = [word(0), word(4), word(18) >> 16];
-        if key[0] ^ self.midnight.0[0] | key[1] ^ self.midnight.0[1] | key[2] ^ self.midnight.0[2]
-            != 0
-        {
-            self.midnight = (key, common_midnight(text)?);
+    pub fn whole(&mut self, text: &[u8], assumed: Option<i32>) -> Option<i64> {
+        let Some((key, second)) = split_minute(text) else { return self.read_whole(text, assumed) };
+        let (known, known_offset) = &self.minute.0;
+        if (0..4).any(|place| key[place] != known[place]) || assumed != *known_offset {
+            self.minute = ((key, assumed), self.read_whole(text, assumed)? - second);
         }
-        Some(self.midnight.1 + i64::from(second))
+        Some(self.minute.1 + second)
+    }
+
+    #[inline(never)]
+    fn read_whole(&mut self, text: &[u8], assumed: Option<i32>) -> Option<i64> {
+        if let Some(seconds) = epoch(text) {
+            return Some(seconds);
+        }
+        let stamp = self.stamp(text).ok()?;
+        self.resolve(stamp.day?, stamp.second?, stamp.offset.or(assumed)).ok()
     }
 
     /// Reads a time, a date or a time of day in any spelling.
     #[inline]
     pub fn stamp(&mut self, text: &[u8]) -> Result<Stamp, Miss> {
-        match self.usual(text).or_else(|| epoch(text)) {
+        let in_utc = |seconds| Stamp { offset: Some(0), ..Stamp::from_seconds(seconds) };
+        match self.usual(text).or_else(|| epoch(text).map(in_utc)) {
             Some(stamp) => Ok(stamp),
             None if self.habits.is_spreadsheet && digits(text) == 5 => {
                 serial(text).ok_or(Miss::Time)
@@ -121,12 +140,9 @@ impl Clock {
         Some(self.offset.1)
     }
 
-    /// The microseconds from `start` to `end`, unless both are whole seconds.
+    /// The microseconds from `start` to `end`, if both are more exact than seconds.
     pub fn between(&mut self, start: &[u8], end: &[u8]) -> Option<u64> {
-        let mut read = |text| {
-            let stamp = self.stamp(text).ok()?;
-            Some((self.resolve(stamp.day?, stamp.second?, stamp.offset).ok()?, fraction(text)?))
-        };
+        let mut read = |text| Some((self.whole(text, None)?, fraction(text)?));
         let (start, end) = (read(start)?, read(end)?);
         u64::try_from((end.0 - start.0) * 1_000_000 + end.1 - start.1).ok()
     }
@@ -144,24 +160,34 @@ fn time_of_day(text: u64) -> Option<u32> {
     is_valid.then_some(hour * 3600 + minute * 60 + second)
 }
 
-#[cold]
-fn common_midnight(text: &[u8; 26]) -> Option<i64> {
-    if (text[2], text[6], text[11], text[20]) != (b'/', b'/', b':', b' ') {
-        return None;
-    }
-    let day = i64::from(calendar::read(&text[..11], None).ok()?.day?);
-    let midnight = day * DAY - i64::from(calendar::offset(&text[21..])?);
-    (0..YEAR_3000 - DAY).contains(&midnight).then_some(midnight)
+/// Parts an ISO or common-format time into its seconds and all else that matters.
+#[inline(always)]
+fn split_minute(text: &[u8]) -> Option<([u64; 4], i64)> {
+    let at = match *text.first_chunk::<19>()? {
+        [_, _, _, _, b'-', .., b':', _, _, b':', _, _] => 17,
+        [_, _, b'/', .., b':', _, _, b':', _] => 18,
+        _ => return None,
+    };
+    let (second, rest) = text[at..].split_first_chunk()?;
+    let second = two_digits(*second).filter(|&second| second < 60)?;
+    let rest = rest.strip_prefix(b".").map_or(rest, |decimals| &decimals[digits(decimals)..]);
+    let word = |at| u64::from_le_bytes(window(text, at));
+    let is_zone = matches!(rest, [] | [b'Z' | b'+' | b'-' | b' ', ..]) && rest.len() < 8;
+    let zone = is_zone
+        .then(|| word(text.len() - 8) >> 8 >> (56 - 8 * rest.len()) << 8 | rest.len() as u64)?;
+    Some(([word(0), word(8), word(at - 8), zone], second.into()))
 }
 
 /// Seconds, milliseconds, microseconds or nanoseconds since the epoch, told apart by their digits.
 #[inline]
-fn epoch(text: &[u8]) -> Option<Stamp> {
+fn epoch(text: &[u8]) -> Option<i64> {
     let (whole, rest) = text.split_at(digits(text));
+    let ten_digits =
+        || Some(number::short(whole, 0, 8)? * 100 + number::short(whole, 2, 10)? % 100);
     let seconds = match (whole.len(), rest) {
-        (10 | 13 | 16 | 19, []) => number(&whole[..10])?,
+        (10 | 13 | 16 | 19, []) => ten_digits()?,
         (10 | 13, [b'.' | b',', decimals @ ..]) if digits(decimals) == decimals.len() => {
-            number(&whole[..10])?
+            ten_digits()?
         }
         // `1.741611336123e+09`, but not a spreadsheet's `1.74161E+09`, which has lost the hour.
         (1, [b'.', decimals @ ..]) if digits(decimals) >= 9 && decimals.contains(&b'e') => {
@@ -169,7 +195,7 @@ fn epoch(text: &[u8]) -> Option<Stamp> {
         }
         _ => return None,
     };
-    Some(Stamp { offset: Some(0), ..Stamp::from_seconds(seconds as i64) })
+    Some(seconds as i64)
 }
 
 /// A spreadsheet's count of days since 1899-12-30.
@@ -182,10 +208,10 @@ fn serial(text: &[u8]) -> Option<Stamp> {
 
 /// The microseconds within the second, if the time has any decimals.
 fn fraction(text: &[u8]) -> Option<i64> {
-    let decimals = match memchr::memchr(b'.', text) {
+    let decimals = match text.iter().position(|&byte| byte == b'.') {
         Some(point) => &text[point + 1..][..digits(&text[point + 1..])],
         None => text.get(10..).filter(|_| text.len() > 10 && digits(text) == text.len())?,
     };
-    let digit = |place| decimals.get(place).map_or(0, |digit| i64::from(digit & 0xf));
-    Some((0..6).fold(0, |micros, place| micros * 10 + digit(place)))
+    let length = decimals.len().min(6);
+    Some((number(&decimals[..length])? * 10u64.pow(6 - length as u32)) as i64)
 }

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::columns::{Columns, Separator};
 use super::escape::{Arena, Escapes};
 use super::names::Names;
-use super::search::starts_like;
+use super::search::after_iso_date;
 use super::{calendar, pieces, wrapper};
 
 const FIELDS: &[u8] = b"#Fields:";
@@ -61,6 +61,6 @@ pub fn columns(fields: &[u8], names: &Names) -> Columns {
 /// section ends at the first line that cannot, so that finding one takes no search of the block.
 pub fn continues_section(line: &[u8]) -> bool {
     let line = wrapper::without_padding(line);
-    let is_row = starts_like(line, b"0000-00-00") && matches!(line.get(10), Some(b' ' | b'\t'));
+    let is_row = matches!(after_iso_date(line), Some(b' ' | b'\t'));
     is_row || line.starts_with(b"#") || line.is_empty()
 }

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::search::{digits, find, starts_like};
+use super::search::{after_iso_date, digits, find};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 /// More prefixes than any chain of collectors adds.
@@ -29,7 +29,7 @@ pub fn inner(line: &[u8]) -> Option<&[u8]> {
         b'{' | b'"' | b'#' => None,
         _ => {
             let (first, rest) = word(line);
-            if starts_like(first, b"0000-00-00T") {
+            if after_iso_date(first) == Some(b'T') {
                 // `docker logs --timestamps` adds only the time.
                 cri(rest).or_else(|| host_and_tag(rest)).or(Some(rest))
             } else if let [_, _, b' ', _, _, b':', _, _, b':', _, _, b' ', rest @ ..] = rest
@@ -106,10 +106,13 @@ fn pod(first: &[u8]) -> bool {
 /// `grep` writes `access.log.1:` when it searches several files. `blog.example.com:443` is no file.
 #[inline]
 fn file_name<'a>(first: &[u8], line: &'a [u8]) -> Option<&'a [u8]> {
-    let (name, after) = first.split_at(find(first, 0, first.len(), [b':']));
+    let (name, after) = first.split_at(find(line, 0, first.len(), [b':']));
     let is_file = after.len() > 1 + digits(after.get(1..)?)
         && !name.starts_with(b"[")
-        && (name.contains_str("log") || name.contains(&b'/') || name.ends_with(b".gz"));
+        && !name.iter().any(u8::is_ascii_control)
+        && (name.windows(3).any(|it| it == b"log")
+            || name.contains(&b'/')
+            || name.ends_with(b".gz"));
     is_file.then(|| &line[name.len() + 1..])
 }
 

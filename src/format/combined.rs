@@ -1,0 +1,129 @@
+//! A shortcut through the run of steps that most templates share, for the lines that are plain.
+//!
+//! ```text
+//! 192.0.2.10 - - [10/Mar/2025:13:55:36 +0100] "GET /a HTTP/1.1" 200 5120 "referer" "user agent"
+//! ```
+//!
+//! The places of the six quotes give every value at once, so that no search waits for another.
+
+use super::field::{Encoding, Field};
+use super::index::Line;
+use super::number::{self, two_digits};
+use super::request::Request;
+use super::search::{find_far, window};
+use super::time::Clock;
+use super::value;
+
+/// The fields of the run, each with the text that follows it.
+pub const RUN: [(Field, &str); 8] = [
+    (Field::Client, " - "),
+    (Field::Ignored, " ["),
+    (Field::Time, "] \""),
+    (Field::RequestLine, "\" "),
+    (Field::Status, " "),
+    (Field::Bytes, " \""),
+    (Field::Referer, "\" \""),
+    (Field::UserAgent(Encoding::Plain), "\""),
+];
+
+/// From the end of the client to the first quote: ` - - [10/Mar/2025:13:55:36 +0100] "`.
+type Middle = [u8; 35];
+const SECONDS: usize = 24;
+
+#[derive(Default)]
+pub struct Shortcut {
+    /// The last middle, without its seconds, and the start of its minute.
+    minute: Option<([u64; 5], i64)>,
+}
+
+impl Shortcut {
+    /// Reads a line that is the run and nothing else, and that needs no finishing.
+    #[inline(always)]
+    pub fn whole_line<'a>(&mut self, line: Line<'a, '_>, clock: &mut Clock) -> Option<Request<'a>> {
+        let &[.., last] = <&[u32; 6]>::try_from(line.marks).ok()?;
+        if last as usize + 1 != line.end
+            || line.byte(last as usize) != b'"'
+            || !line.starts_plainly()
+        {
+            return None;
+        }
+        self.read(line, clock).filter(|request| request.url.starts_with(b"/"))
+    }
+
+    /// Reads the run at the start of `line`. The caller must check that the sixth mark closes it.
+    #[inline(always)]
+    pub fn read<'a>(&mut self, line: Line<'a, '_>, clock: &mut Clock) -> Option<Request<'a>> {
+        let (bytes, marks): (_, &[u32; 6]) = (line.bytes, line.marks.first_chunk()?);
+        let mark = |place: usize| marks[place] as usize;
+
+        let client_end = mark(0).checked_sub(size_of::<Middle>() - 1)?;
+        let time = self.time(bytes.get(client_end..)?.first_chunk()?, clock)?;
+        let client = bytes.get(line.start..client_end).filter(|client| client.len() > 1)?;
+        if find_far(bytes, line.start, line.end, [b' ', 0]) != client_end {
+            return None;
+        }
+        let status = status(window(bytes, mark(1)))?;
+        let size = number::short(bytes, mark(1) + "\" 200 ".len(), mark(2) - 1)?;
+        let (referer, agent) = (window::<4>(bytes, mark(2) - 1), window::<4>(bytes, mark(3)));
+        if !referer.starts_with(b" \"") || !agent.starts_with(b"\" \"") {
+            return None;
+        }
+        // Whether a referrer is there cannot be foreseen, so `-` is dropped without a branch.
+        let quoted = |open: usize, close| {
+            let is_dash = window(bytes, open - 1) == *b" \"-\"";
+            bytes.get(open + 1 + usize::from(is_dash)..close)
+        };
+        let (method, url) = value::request_line(bytes.get(mark(0) + 1..mark(1))?)?;
+        Some(Request {
+            time,
+            client,
+            method,
+            url,
+            referer: quoted(mark(2), mark(3))?,
+            user_agent: Some(quoted(mark(4), mark(5))?),
+            status: Some(status),
+            bytes: Some(size),
+            ..Request::default()
+        })
+    }
+
+    #[inline(always)]
+    fn time(&mut self, middle: &Middle, clock: &mut Clock) -> Option<i64> {
+        let second = two_digits([middle[SECONDS], middle[SECONDS + 1]]).filter(|&it| it < 60)?;
+        let differs = |known: &[u64; 5]| {
+            let key = minute_key(middle);
+            (0..5).any(|place| key[place] != known[place])
+        };
+        match &self.minute {
+            Some((known, minute)) if !differs(known) => Some(minute + i64::from(second)),
+            _ => self.new_minute(*middle, second, clock),
+        }
+    }
+
+    #[cold]
+    fn new_minute(&mut self, middle: Middle, second: u8, clock: &mut Clock) -> Option<i64> {
+        let text = middle.strip_prefix(b" - - [")?.strip_suffix(b"] \"")?;
+        // Only this spelling is sure to mean the same in every log.
+        if (text[2], text[6], text[17], text[20]) != (b'/', b'/', b':', b' ') {
+            return None;
+        }
+        let time = clock.whole(text, None)?;
+        self.minute = Some((minute_key(&middle), time - i64::from(second)));
+        Some(time)
+    }
+}
+
+#[inline(always)]
+fn minute_key(middle: &Middle) -> [u64; 5] {
+    let word = |at| u64::from_le_bytes(window(middle, at));
+    [word(0), word(8), word(16), word(SECONDS + 2), word(SECONDS + 3)]
+}
+
+/// Reads `" 200 `.
+#[inline(always)]
+fn status(text: [u8; 8]) -> Option<u16> {
+    let values = u64::from_le_bytes(text) ^ u64::from_le_bytes(*b"\" 000 ..");
+    let excess = (values | values.wrapping_add(0x7f76_7676_7f7f)) & 0x8080_8080_8080;
+    let [_, _, hundreds, tens, ones, ..] = values.to_le_bytes().map(u16::from);
+    (excess == 0 && hundreds != 0).then_some(hundreds * 100 + tens * 10 + ones)
+}

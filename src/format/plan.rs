@@ -1,0 +1,171 @@
+//! Which of a record's values go to which field, worked out once for many records.
+
+use super::draft::Draft;
+use super::field::{Encoding, Field, Miss, Outcome, Unit};
+use super::number;
+use super::time::Clock;
+use super::value::{self, present};
+
+/// Where a value starts and ends.
+pub type Span = (u32, u32);
+
+/// The best value for each usual field has a member of its own, so that filling it takes no
+/// decisions. Each is a place among a record's spans.
+#[derive(Default)]
+pub struct Plan {
+    /// The first and last place of a time, which may span a date and a time of day, and its offset.
+    time: Option<(usize, usize, Option<i32>)>,
+    client: Option<usize>,
+    forwarded_for: Option<usize>,
+    host: Option<usize>,
+    method: Option<usize>,
+    /// With whether it has its query.
+    url: Option<(usize, bool)>,
+    query: Option<usize>,
+    referer: Option<usize>,
+    user_agent: Option<(usize, Encoding)>,
+    status: Option<usize>,
+    bytes: Option<usize>,
+    duration: Option<(usize, Unit)>,
+    /// All times, one by one, for when the best is not a whole time.
+    times: Vec<(usize, Field)>,
+    others: Vec<(usize, Field)>,
+}
+
+impl Plan {
+    /// `fields` come best first. Where spans lie side by side, as columns do, a time may span two.
+    pub fn new(fields: impl IntoIterator<Item = (usize, Field)>, is_row: bool) -> Self {
+        let mut plan = Self::default();
+        plan.renew(fields, is_row);
+        plan
+    }
+
+    /// As [`Plan::new`], without allocating.
+    pub fn renew(&mut self, fields: impl IntoIterator<Item = (usize, Field)>, is_row: bool) {
+        let (mut times, mut others) =
+            (std::mem::take(&mut self.times), std::mem::take(&mut self.others));
+        times.clear();
+        others.clear();
+        *self = Self { times, others, ..Self::default() };
+        for (place, field) in fields {
+            let is_outranked = self.others.iter().any(|(_, better)| better.is_rival_of(field));
+            if matches!(field, Field::Time | Field::UtcTime) {
+                self.times.push((place, field));
+            } else if field != Field::Ignored && (is_outranked || !self.claim(place, field)) {
+                self.others.push((place, field));
+            }
+        }
+        self.time = self.times.first().map(|&(first, field)| {
+            let is_split = is_row && self.times.get(1) == Some(&(first + 1, field));
+            (first, first + usize::from(is_split), (field == Field::UtcTime).then_some(0))
+        });
+    }
+
+    fn claim(&mut self, place: usize, field: Field) -> bool {
+        fn claim<T>(member: &mut Option<T>, value: T) -> bool {
+            member.is_none().then(|| *member = Some(value)).is_some()
+        }
+        match field {
+            Field::Client => claim(&mut self.client, place),
+            Field::ForwardedFor => claim(&mut self.forwarded_for, place),
+            Field::Host => claim(&mut self.host, place),
+            Field::Method => claim(&mut self.method, place),
+            Field::Url | Field::Path => claim(&mut self.url, (place, field == Field::Url)),
+            Field::Query => claim(&mut self.query, place),
+            Field::Referer => claim(&mut self.referer, place),
+            Field::UserAgent(encoding) => claim(&mut self.user_agent, (place, encoding)),
+            Field::Status => claim(&mut self.status, place),
+            Field::Bytes => claim(&mut self.bytes, place),
+            Field::Duration(unit) => claim(&mut self.duration, (place, unit)),
+            _ => false,
+        }
+    }
+
+    /// Fills all that it can, and returns the gravest miss: a time that was tried and not read is
+    /// the least, as the caller may make up for it.
+    #[inline(never)]
+    pub fn fill<'a>(
+        &self,
+        bytes: &'a [u8],
+        spans: &[Span],
+        draft: &mut Draft<'a>,
+        clock: &mut Clock,
+    ) -> Outcome {
+        let span = |place: usize| {
+            spans.get(place).map_or((0, 0), |&(start, end)| (start as usize, end as usize))
+        };
+        let between = |(start, end)| bytes.get(start..end).unwrap_or_default();
+        let text = |place| between(span(place));
+        let short = |place| number::short(bytes, span(place).0, span(place).1);
+        let request = &mut draft.request;
+        let mut outcome = Ok(());
+
+        if let Some(place) = self.client {
+            request.client = present(text(place));
+        }
+        if let Some(place) = self.forwarded_for {
+            request.forwarded_for = present(text(place));
+        }
+        if let Some(place) = self.host {
+            request.host = value::host(text(place));
+        }
+        if let Some(place) = self.method {
+            request.method = present(text(place));
+        }
+        if let Some((place, has_query)) = self.url {
+            (request.url, draft.lacks_query) = (present(text(place)), !has_query);
+        }
+        if let Some(place) = self.query {
+            draft.query = present(text(place));
+        }
+        if let Some(place) = self.referer {
+            request.referer = present(text(place));
+        }
+        if let Some((place, encoding)) = self.user_agent {
+            (request.user_agent, draft.encoding) = (Some(present(text(place))), encoding);
+        }
+        if let Some(place) = self.bytes {
+            request.bytes = short(place).or_else(|| number::size(text(place)));
+            outcome = request.bytes.map(drop).ok_or(Miss::Bytes);
+        }
+        if let Some(place) = self.status {
+            let usual = short(place).filter(|code| (100..1000).contains(code));
+            request.status = usual.map(|code| code as u16).or_else(|| number::status(text(place)));
+            outcome = request.status.ok_or(Miss::Status).and(outcome);
+        }
+        if let Some((place, unit)) = self.duration {
+            let (start, end) = span(place);
+            request.server_micros = number::short_micros(bytes, start, end, unit)
+                .or_else(|| number::micros(text(place), unit));
+        }
+        let mut time_outcome = Ok(());
+        if let Some((first, last, offset)) = self.time {
+            draft.time_text = between((span(first).0, span(last).1));
+            match clock.whole(draft.time_text, offset) {
+                Some(time) => (request.time, draft.has_time) = (time, true),
+                None => time_outcome = offer_all(&self.times, &text, draft, clock),
+            }
+        }
+        if !self.others.is_empty() {
+            outcome = offer_all(&self.others, &text, draft, clock).and(outcome);
+        }
+        outcome.and(if draft.has_time { Ok(()) } else { time_outcome })
+    }
+}
+
+#[inline(never)]
+fn offer_all<'a>(
+    fields: &[(usize, Field)],
+    text: &impl Fn(usize) -> &'a [u8],
+    draft: &mut Draft<'a>,
+    clock: &mut Clock,
+) -> Outcome {
+    let mut outcome = Ok(());
+    for &(place, field) in fields {
+        match draft.offer(field, text(place), clock) {
+            Err(Miss::Skipped) => return Err(Miss::Skipped),
+            other => outcome = outcome.and(other),
+        }
+    }
+    outcome
+}

@@ -1,0 +1,242 @@
+//! Formats that name their fields: JSON, W3C and CSV.
+
+use super::*;
+
+const TIME: &str = "2026-03-02T14:00:00Z";
+
+fn json(members: &str, fields: &str) -> String {
+    read(format!(r#"{{"time":"{TIME}","ip":"192.0.2.1","ua":"Bot",{members}}}"#), fields).concat()
+}
+
+#[test]
+fn json_keys_may_come_in_any_order_and_spacing() {
+    let mut members = [
+        r#""time":"2026-03-02T14:00:00Z""#,
+        r#""ip" : "::1""#,
+        r#""status": 200"#,
+        r#""agent":"Bot""#,
+        r#""x":{"status":500,"y":[{},[1,"]"]]}"#,
+    ];
+    let mut rng = fastrand::Rng::with_seed(1);
+    let line = |_| {
+        rng.shuffle(&mut members);
+        format!("{{ {}}}\n", members.join([",", " , "][rng.usize(..2)]))
+    };
+    let log: String = (0..300).map(line).collect();
+    assert_eq!(read(log, "time client status agent"), vec![format!("{TIME}|::1|200|Bot"); 300]);
+}
+
+#[test]
+fn what_nginx_takes_for_json_is_read() {
+    assert_eq!(json(r#""url":"/\x22\/\u0041""#, "url"), "/\"/A");
+    assert_eq!(
+        json(r#""size":,"urt":0.010, 0.002,"status":-,"host":null"#, "bytes micros status host"),
+        "0|12000|0|"
+    );
+}
+
+#[test]
+fn the_best_name_with_a_value_wins() {
+    assert_eq!(json(r#""remote_ip":"::2","client_ip":"""#, "client"), "::2");
+    assert_eq!(
+        json(r#""uri":"/index.php","args":"p=1","request_uri":"/pretty""#, "url"),
+        "/pretty"
+    );
+    assert_eq!(json(r#""uri":"/a","args":"p=1""#, "url"), "/a?p=1");
+    assert_eq!(
+        json(
+            r#""request":{"headers":{"Status":["500"],"X-Forwarded-For":["::3","::4"]}}"#,
+            "status forwarded"
+        ),
+        "none|::4"
+    );
+}
+
+#[test]
+fn durations_have_the_unit_of_their_name_or_value() {
+    for (members, micros) in [
+        (r#""duration":12"#, "none"),
+        (r#""duration":"1m2.5s""#, "62500000"),
+        (r#""duration":"750µs""#, "750"),
+        (r#""duration":12,"response_code":200"#, "12000"),
+        (r#""Duration":12499,"DownstreamStatus":200"#, "12"),
+        (r#""duration":7.3e-05,"request":{"proto":"HTTP/2.0"}"#, "73"),
+        (r#""request_time":"12.3456789""#, "12345679"),
+        (r#""request_time":"-""#, "none"),
+    ] {
+        assert_eq!(json(members, "micros"), micros, "{members}");
+    }
+}
+
+#[test]
+fn records_that_repeat_a_request_are_skipped() {
+    for members in [r#""fastly_is_edge":false"#, r#""ClientRequestSource":"edgeWorkerFetch""#] {
+        assert_eq!(json(members, "url"), "skipped");
+    }
+}
+
+#[test]
+fn damaged_json_says_what_is_wrong() {
+    let nested = |depth| format!(r#""x":{}1{}"#, "[".repeat(depth), "]".repeat(depth));
+    assert_eq!(json(&nested(63), "agent"), "Bot");
+    assert!(json(&nested(64), "agent").contains("over 64 deep"));
+    assert!(json(r#""url":"/a"#, "agent").contains("cut short"));
+    assert!(read(r#"{"a":1}"#, "url")[0].contains("--field"));
+    assert!(read(r#"{"ip":"::1","ua":"Bot"}"#, "url")[0].contains("no time"));
+}
+
+#[test]
+fn endless_new_keys_change_no_result() {
+    let line =
+        |number| format!("{{\"time\":\"{TIME}\",\"k{number}\":1,\"ua\":\"Bot\",\"url\":\"/\"}}\n");
+    assert_eq!(read((0..5000).map(line).collect::<String>(), "agent"), vec!["Bot"; 5000]);
+}
+
+#[test]
+fn objects_may_share_a_line_or_span_several() {
+    let object = format!(r#"{{"time":"{TIME}","ua":"}}\"{{","url":"/"}}"#);
+    let pretty = object.replace("{\"time", "{\r\n \"time").replace(",", ",\r\n");
+    for log in [
+        format!("[{object},{object}]"),
+        format!("{pretty}\n{pretty}\n"),
+        format!("[{pretty}, {pretty}"),
+    ] {
+        assert_eq!(read(log, "agent"), ["}\"{"; 2]);
+    }
+    let cut = read(format!("[\n{object},\n{}", &object[..30]), "agent");
+    assert!(cut[1] == "}\"{" && cut[2].contains("cut short"), "{cut:?}");
+}
+
+#[test]
+fn w3c_rows_follow_the_latest_directives() {
+    let log = "#Date: 2026-03-02 00:00:00\n#Fields: time c-ip cs(User-Agent) time-taken\n14:00:00 ::1 a+(+b;++c)%41 15\n\
+               #Fields:  cs(User-Agent) date time time-taken\n\"a + b\"   2026-03-03 01:02:03.456 0.5\nshort row\n";
+    let records = read(log, "time agent micros");
+    assert_eq!(records[2], format!("{TIME}|a (+b; +c)%41|15000"));
+    assert_eq!(
+        records[4..],
+        ["2026-03-03T01:02:03Z|a + b|500000", "unreadable: the columns do not match the header"]
+    );
+}
+
+#[test]
+fn cloudfront_agents_are_decoded_once_or_twice_and_keep_their_plus() {
+    let row = |agent| format!("2026-03-02\t14:00:00\tFRA\t{agent}\n");
+    let log = format!(
+        "#Fields: date time x-edge-location cs(User-Agent)\n{}",
+        ["a%2520b+c", "a%20b%", "a+b", "a b"].map(row).concat()
+    );
+    assert_eq!(read(log, "agent")[1..], ["a b+c", "a b%", "a+b", "a b"]);
+}
+
+#[test]
+fn iis_rows_are_read_without_their_header() {
+    let row = "2026-03-02 14:00:00 10.0.0.1 GET /a b 443 - 192.0.2.1 My+Bot - 200 0 0 15";
+    assert_eq!(read(row, "client url agent"), ["192.0.2.1|/a?b|My Bot"]);
+}
+
+#[test]
+fn a_spreadsheets_csv_reads_like_a_clean_one() {
+    let log = "sep=;\r\nCrawl export, 2026-03-02;;;\r\n;;;\r\n\
+               DATE;Time ; user_agent;BYTES;Response time (s);\r\n\
+               02.03.2026;14:00:00;\"a;\"\"b\"\"\r\nc\";5.120;0,25;\r\n\
+               ;;;\r\n\
+               2.3.26; 2:00 PM ; d ;1\u{a0}234\u{a0}567,00\r\n\
+               Bytes;User Agent;Timestamp\r\n\
+               7;e;46083,583333333\r\n\
+               8;\"cut;46083\r\n\
+               9;\"f\";2026-03-02";
+    let mut records = read(log, "time agent bytes micros");
+    records.retain(|record| record != "skipped");
+    let expected = [
+        format!("{TIME}|a;\"b\"\r\nc|5120|250000"),
+        format!("{TIME}|d|1234567|none"),
+        format!("{TIME}|e|7|none"),
+        "unreadable: the time is not a date and time from 1970 to 2999".into(),
+        "2026-03-02T00:00:00Z|f|9|none".into(),
+    ];
+    assert_eq!(records, expected);
+}
+
+#[test]
+fn a_column_may_hold_whole_lines() {
+    let line =
+        r#"192.0.2.1 - - [02/Mar/2026:14:00:00 +0000] ""GET / HTTP/1.1"" 200 5 ""-"" ""Bot"""#;
+    let log = format!("@timestamp,@message\n2030-01-01 00:00:00,\"{line}\"\n");
+    assert_eq!(read(log, "time agent"), ["skipped".into(), format!("{TIME}|Bot")]);
+}
+
+#[test]
+fn a_line_like_a_header_does_not_make_a_log_csv() {
+    let log = "message\n192.0.2.1 - - [02/Mar/2026:14:00:00 +0000] \"GET /a,b HTTP/1.1\" 200 5 \"-\" \"Bot\"\n";
+    assert_eq!(read(log, "url")[1], "/a,b");
+}
+
+#[test]
+fn times_are_read_in_any_spelling() {
+    for spelling in [
+        "2026-03-02T15:30:00.999999999+01:30",
+        "2026-03-02 09:00:00 -0500",
+        "2026-03-02t14:00z",
+        "2026-03-02 14:00:00 UTC",
+        "2026-03-02 15:00:00 +0100 CET",
+        "2026/3/2 14:00",
+        "02/Mar/2026:14:00:00",
+        "2-Mar-26 14:00",
+        "02.03.2026 14:00:00,5",
+        "Mar 2, 2026 @ 14:00:00.123",
+        "Monday, March 2nd, 2026 at 2:00 pm",
+        "Mon, 02 Mar 2026 14:00:00 GMT",
+        "Mon Mar  2 14:00:00 2026",
+        "20260302T140000Z",
+        "20260302140000",
+        "1772460000",
+        "1772460000.999",
+        "1772460000999",
+        "1772460000999999",
+        "1772460000999999999",
+        "1.772460000123e+09",
+        "46083.5833333333",
+    ] {
+        assert_eq!(read(format!("time\tua\n{spelling}\tBot"), "time")[1], TIME, "{spelling}");
+    }
+    for wrong in [
+        "2026-02-30 14:00:00",
+        "2026-03-02 24:00:00",
+        "1969-12-31 23:59:59",
+        "3000-01-01 00:00",
+        "1.77246E+09",
+        "2026-03-02 14:00 CST",
+        "Mar 2 14:00:00",
+        "59:59.9",
+    ] {
+        assert!(
+            read(format!("time\tua\n{wrong}\tBot"), "time")[1].contains("time is not"),
+            "{wrong}"
+        );
+    }
+}
+
+#[test]
+fn remembered_minutes_and_days_agree_with_the_calendar() {
+    let zone = TimeZone::get("Europe/Berlin").unwrap();
+    let (mut rng, mut clock) = (fastrand::Rng::with_seed(1), time::Clock::new(zone.clone()));
+    let mut second = 1_774_740_000; // Some hours before Berlin's clocks go forward.
+    for step in 0..20_000 {
+        second += if step < 10_000 {
+            rng.i64(-20..25)
+        } else {
+            rng.i64(..).abs() % 10i64.pow(rng.u32(..7))
+        };
+        let time = jiff::Timestamp::from_second(second).unwrap();
+        let spelling = [
+            "%Y-%m-%dT%H:%M:%S%:z",
+            "%d/%b/%Y:%H:%M:%S %z",
+            "%d/%b/%Y:%H:%M:%S.123",
+            "%Y-%m-%d %H:%M:%S",
+        ];
+        let kind = if step < 10_000 { step / 7 % 4 } else { step / 7 % 2 };
+        let text = time.to_zoned_datetime(zone.clone()).strftime(spelling[kind]).to_string();
+        assert_eq!(clock.whole(text.as_bytes(), None), Some(second), "{text}");
+    }
+}
