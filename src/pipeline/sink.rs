@@ -20,6 +20,11 @@ pub trait Sink: Send {
     /// Addresses are parsed only if somebody looks at them.
     fn uses_address(&self) -> bool;
 
+    /// Whether that goes for traffic that names no crawler too.
+    fn uses_browser_address(&self) -> bool {
+        true
+    }
+
     fn add(&mut self, hit: &Hit);
 
     /// An error stops the run.

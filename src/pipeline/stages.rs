@@ -20,6 +20,7 @@ pub struct Stages<'a> {
     once_named: Filter,
     once_judged: Filter,
     uses_address: bool,
+    uses_browser_address: bool,
     is_ordered: bool,
     /// Requests whose verdicts are on their way, so that many look-ups run at once.
     held: Vec<Held<'a>>,
@@ -41,6 +42,7 @@ impl<'a> Stages<'a> {
         Self {
             pipeline,
             uses_address: sink.uses_address() || selects_address || verifier.is_some(),
+            uses_browser_address: sink.uses_browser_address() || selects_address,
             sink,
             namer: context.catalog.namer(),
             checker: verifier.as_ref().map(|verifier| verifier.checker(&context.catalog)),
@@ -69,8 +71,10 @@ impl<'a> Stages<'a> {
     }
 
     fn examine(&mut self, request: &Request, raw: &[u8], file: &'a str, identity: Identity) {
+        let uses_address =
+            self.uses_address && (self.uses_browser_address || identity.crawler != CrawlerId::NONE);
         let (client, ip) =
-            if self.uses_address { self.pipeline.proxies.client(request) } else { (&[][..], None) };
+            if uses_address { self.pipeline.proxies.client(request) } else { (&[][..], None) };
         self.clients.all += u64::from(ip.is_some());
         self.clients.private += u64::from(ip.is_some_and(is_private));
         let (verdict, access) = (Verdict::Unchecked, None);
