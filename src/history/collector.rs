@@ -24,7 +24,7 @@ const LONGEST_PATH: usize = 512;
 /// When a crawler has this many paths or networks, the busiest quarter of them stay.
 const TOPS_IN_HAND: usize = 1024;
 /// The drafts are packed once they hold this many sums, tops and addresses.
-const MOST_ITEMS: usize = 200_000;
+const MOST_ITEMS: usize = 100_000;
 /// What a crawler's page weighs before anything is on it, in those items.
 const PAGE_WEIGHT: usize = 12;
 
@@ -46,7 +46,6 @@ pub struct Collector<'a> {
     positions: HashMap<(usize, i64), usize>,
     /// The draft of the last hit, which is nearly always that of the next.
     current: usize,
-    items: usize,
     leaves: Vec<Leaf>,
 }
 
@@ -65,6 +64,8 @@ struct DraftPage {
     /// By traits, host and quarter hour, from the highest bits down.
     sums: HashMap<u64, Sum>,
     page: Page,
+    /// By fingerprint, with their requests, until they are sorted into networks and addresses.
+    clients: HashMap<Option<u64>, (Option<IpAddr>, u64)>,
     addresses: Distinct,
 }
 
@@ -76,7 +77,7 @@ pub fn index(logs: &[Log]) -> HashMap<usize, usize> {
 impl<'a> Collector<'a> {
     pub fn new(catalog: &'a Catalog, logs: &'a HashMap<usize, usize>) -> Self {
         let (drafts, positions, leaves) = Default::default();
-        Self { catalog, logs, drafts, positions, current: 0, items: 0, leaves }
+        Self { catalog, logs, drafts, positions, current: 0, leaves }
     }
 
     pub fn into_leaves(mut self) -> Vec<Leaf> {
@@ -98,13 +99,16 @@ impl<'a> Collector<'a> {
         let leaf = |draft: Draft| draft.into_leaf(self.catalog, self.logs);
         self.leaves.extend(self.drafts.drain(..).map(leaf));
         self.positions.clear();
-        self.items = 0;
     }
 }
 
 impl Sink for Collector<'_> {
     fn uses_address(&self) -> bool {
         true
+    }
+
+    fn uses_browser_address(&self) -> bool {
+        false
     }
 
     #[inline]
@@ -114,11 +118,12 @@ impl Sink for Collector<'_> {
         if !self.drafts.get(self.current).is_some_and(is_it) {
             self.turn_to(file, time);
         }
-        self.items = self.items.wrapping_add_signed(self.drafts[self.current].add(hit));
+        self.drafts[self.current].add(hit);
     }
 
     fn end_block(&mut self) -> Result<()> {
-        if self.items > MOST_ITEMS {
+        let pages = self.drafts.iter().flat_map(|draft| draft.pages.values());
+        if pages.map(DraftPage::items).sum::<usize>() > MOST_ITEMS {
             self.pack();
         }
         Ok(())
@@ -126,21 +131,18 @@ impl Sink for Collector<'_> {
 }
 
 impl Draft {
-    /// Says by how many items it has grown.
     #[inline]
-    fn add(&mut self, hit: &Hit) -> isize {
+    fn add(&mut self, hit: &Hit) {
         let request = hit.request;
         let quarter = (request.time - self.day) as u64 / QUARTER as u64;
         let host = u64::from(self.host(request.host));
         let key = u64::from(Traits::of(hit).0) << 32 | host << 16 | quarter;
         let page = self.pages.entry(hit.identity.crawler).or_default();
-        let before = page.items();
         page.sums.entry(key).or_insert(Sum::NOTHING).merge(&Sum::of(request));
         page.page.minutes.count(request.time);
         if hit.identity.crawler != CrawlerId::NONE {
             page.note_path_and_client(hit);
         }
-        page.items() as isize - before as isize
     }
 
     /// Zero for none, one for `(other)`, and the rest in order of arrival.
@@ -167,7 +169,9 @@ impl Draft {
             hosts[usize::from(number)] = host.to_ascii_lowercase().into();
         }
         let (mut sheet, mut all_addresses) = (Sheet::default(), Addresses::default());
-        for (crawler, DraftPage { sums, mut page, addresses }) in self.pages {
+        for (crawler, mut draft) in self.pages {
+            draft.sort_clients();
+            let DraftPage { sums, mut page, addresses, .. } = draft;
             let mut sums = Vec::from_iter(sums);
             sums.sort_unstable_by_key(|&(key, _)| key);
             let series = sums.chunk_by(|a, b| a.0 >> 16 == b.0 >> 16).map(|run| Series {
@@ -193,37 +197,45 @@ impl Draft {
 }
 
 impl DraftPage {
-    #[inline]
     fn items(&self) -> usize {
-        let Page { paths, networks, .. } = &self.page;
-        let weight = if self.sums.is_empty() { 0 } else { PAGE_WEIGHT };
-        weight + self.sums.len() + paths.len() + networks.len() + self.addresses.memory() / 64
+        let tops = self.page.paths.len() + self.page.networks.len();
+        PAGE_WEIGHT + self.sums.len() + tops + self.clients.len() + self.addresses.memory() / 64
     }
 
     #[inline]
     fn note_path_and_client(&mut self, hit: &Hit) {
         let path = tally::path(hit.request.url);
         if path.len() <= LONGEST_PATH {
-            count(&mut self.page.paths, path);
+            self.page.paths.add(path, 1, 0);
+            make_room(&mut self.page.paths);
         }
         // What a person's own device fetches comes from that person's address.
         if hit.identity.on_device {
             return;
         }
-        match hit.ip.map(|ip| tally::network(ip).network()) {
-            Some(IpAddr::V4(first)) => count(&mut self.page.networks, &first.octets()),
-            Some(IpAddr::V6(first)) => count(&mut self.page.networks, &first.octets()),
-            None => count(&mut self.page.networks, &[]),
+        let fingerprint = (!hit.client.is_empty()).then(|| hit.address_fingerprint());
+        self.clients.entry(fingerprint).or_insert((hit.ip, 0)).1 += 1;
+        if self.clients.len() > TOPS_IN_HAND {
+            self.sort_clients();
         }
-        if !hit.client.is_empty() {
-            self.addresses.insert(hit.address_fingerprint(), EXACT_ADDRESSES);
+    }
+
+    #[cold]
+    fn sort_clients(&mut self) {
+        for (fingerprint, (ip, requests)) in self.clients.drain() {
+            match ip.map(|ip| tally::network(ip).network()) {
+                Some(IpAddr::V4(first)) => self.page.networks.add(&first.octets(), requests, 0),
+                Some(IpAddr::V6(first)) => self.page.networks.add(&first.octets(), requests, 0),
+                None => self.page.networks.add(&[], requests, 0),
+            }
+            fingerprint.into_iter().for_each(|it| self.addresses.insert(it, EXACT_ADDRESSES));
         }
+        make_room(&mut self.page.networks);
     }
 }
 
 #[inline]
-fn count(tops: &mut Tops, key: &[u8]) {
-    tops.add(key, 1, 0);
+fn make_room(tops: &mut Tops) {
     if tops.len() > TOPS_IN_HAND {
         tops.trim(TOPS_IN_HAND / 4);
     }

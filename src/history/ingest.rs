@@ -15,7 +15,7 @@ use rusqlite::Connection;
 use super::addresses::Addresses;
 use super::collector::{self, Collector, Leaf, MOST_HOSTS};
 use super::options::{Options, check_agreement};
-use super::register::Register;
+use super::register::{Entry, Register};
 use super::source::{Source, Survey, trace_start};
 use super::trace::Trace;
 use super::update::Update;
@@ -149,7 +149,12 @@ impl Ingest<'_> {
         register: &Register,
         run: &mut Run<'a>,
     ) -> Result<Vec<Reading<'a>>> {
-        let surveys: Vec<_> = changed.par_iter().map(|(it, _)| it.survey(register)).collect();
+        // Another --log-format is the remedy for unreadable lines, so it gets its chance at them.
+        let all = Options::all(db)?;
+        let is_other = |id: &i64| all.get(id).is_some_and(|it| it.format != self.options.format);
+        let is_redone = |log: &Entry| log.unreadable > 0 && log.options.iter().any(is_other);
+        let surveys = changed.par_iter().map(|(source, _)| source.survey(register, is_redone));
+        let surveys: Vec<_> = surveys.collect();
         let (mut readings, mut continued) = (Vec::new(), HashSet::new());
         for ((source, is_retry), survey) in changed.into_iter().zip(surveys) {
             let base = match survey {
@@ -199,7 +204,7 @@ impl Ingest<'_> {
                     self.remember(db, &reading.source, None)?
                 }
                 _ if !account.is_understood() => {}
-                Some(trace) => counted.push(Counted::new(reading, trace, leaves)),
+                Some(trace) => counted.push(Counted::new(reading, trace, leaves, &account)),
                 None if reading.is_retry => {
                     account = unread(log, Standing::Refused(UNSTEADY.into()))
                 }

@@ -23,11 +23,11 @@ pub fn fits(part: &Sheet, whole: &Sheet, is_strict: bool) -> bool {
     sums(part).iter().all(|(key, ours)| theirs.get(key).is_some_and(|it| is_within(ours, it)))
 }
 
+/// Leaves out the server's time: whether a log has any is guessed from however much of it there is.
 fn is_within(part: &Sum, whole: &Sum) -> bool {
-    part == whole
+    Sum { server_micros: whole.server_micros, ..*part } == *whole
         || part.requests < whole.requests
             && part.bytes <= whole.bytes
-            && part.server_micros <= whole.server_micros
             && whole.first_seen <= part.first_seen
             && part.last_seen <= whole.last_seen
 }

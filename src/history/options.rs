@@ -14,15 +14,16 @@ pub struct Options {
     pub verify: bool,
     /// Stands for the robots.txt files. Empty if there were none.
     pub robots: String,
+    /// The part of the details that says how lines are read.
+    pub format: String,
 }
 
 impl Options {
     pub(super) fn all(db: &Connection) -> Result<BTreeMap<i64, Self>> {
-        let mut select =
-            db.prepare_cached("SELECT id, binding, details, verify, robots FROM stored_options")?;
+        let mut select = db.prepare_cached("SELECT * FROM stored_options")?;
         let rows = select.query_map([], |row| {
-            let (id, binding, details, verify, robots) = row.try_into()?;
-            Ok((id, Self { binding, details, verify, robots }))
+            let (id, binding, details, verify, robots, format) = row.try_into()?;
+            Ok((id, Self { binding, details, verify, robots, format }))
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
@@ -33,8 +34,8 @@ impl Options {
             return Ok(id);
         }
         db.execute(
-            "INSERT INTO stored_options VALUES (NULL, ?, ?, ?, ?)",
-            (&self.binding, &self.details, self.verify, &self.robots),
+            "INSERT INTO stored_options VALUES (NULL, ?, ?, ?, ?, ?)",
+            (&self.binding, &self.details, self.verify, &self.robots, &self.format),
         )?;
         Ok(db.last_insert_rowid())
     }

@@ -19,7 +19,8 @@ pub struct Entry {
     pub requests: u64,
     pub first_seen: i64,
     pub last_seen: i64,
-    /// The requests without a verdict. Of two readings of one log, the one with fewer is kept.
+    pub unreadable: u64,
+    /// The requests without a verdict.
     pub doubts: u64,
     /// Of its sheets. It decides between readings that are equally good.
     pub checksum: u64,
@@ -34,9 +35,9 @@ pub struct Register {
 
 impl Entry {
     pub fn new(name: String, trace: Trace) -> Self {
-        let (options, requests, doubts, checksum) = Default::default();
+        let (options, requests, unreadable, doubts, checksum) = Default::default();
         let (first_seen, last_seen) = (i64::MAX, i64::MIN);
-        Self { name, trace, options, requests, first_seen, last_seen, doubts, checksum }
+        Self { name, trace, options, requests, first_seen, last_seen, unreadable, doubts, checksum }
     }
 
     pub fn load_all(db: &Connection) -> Result<BTreeMap<i64, Self>> {
@@ -52,7 +53,7 @@ impl Entry {
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
-        let (marks, cuts): (Vec<u8>, Vec<u8>) = (row.get(11)?, row.get(12)?);
+        let (marks, cuts): (Vec<u8>, Vec<u8>) = (row.get(12)?, row.get(13)?);
         let cuts = cuts.as_chunks().0.iter().map(|&cut| u128::from_be_bytes(cut));
         let trace = Trace {
             length: row.get(2)?,
@@ -66,8 +67,9 @@ impl Entry {
             requests: row.get(6)?,
             first_seen: row.get(7)?,
             last_seen: row.get(8)?,
-            doubts: row.get(9)?,
-            checksum: row.get::<_, i64>(10)?.cast_unsigned(),
+            unreadable: row.get(9)?,
+            doubts: row.get(10)?,
+            checksum: row.get::<_, i64>(11)?.cast_unsigned(),
             ..Self::new(row.get(1)?, trace)
         })
     }
@@ -78,7 +80,7 @@ impl Entry {
         let marks: Vec<u8> = marks.iter().flat_map(|mark| mark.to_be_bytes()).collect();
         let cuts = cuts.iter().flat_map(|(length, digest)| [length, digest]);
         let cuts: Vec<u8> = cuts.flat_map(|number| number.to_be_bytes()).collect();
-        let insert = "REPLACE INTO stored_logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let insert = "REPLACE INTO stored_logs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
         let id = db.prepare_cached(insert)?.insert(params![
             id,
             self.name,
@@ -89,6 +91,7 @@ impl Entry {
             self.requests,
             self.first_seen,
             self.last_seen,
+            self.unreadable,
             self.doubts,
             self.checksum.cast_signed(),
             marks,

@@ -7,7 +7,7 @@ CREATE TABLE stored_options (
     details TEXT NOT NULL,
     verify INTEGER NOT NULL,
     robots TEXT NOT NULL,
-    UNIQUE (binding, details, verify, robots)
+    format TEXT NOT NULL
 );
 
 CREATE TABLE stored_logs (
@@ -20,6 +20,7 @@ CREATE TABLE stored_logs (
     requests INTEGER NOT NULL,
     first_seen INTEGER NOT NULL,
     last_seen INTEGER NOT NULL,
+    unreadable INTEGER NOT NULL,
     doubts INTEGER NOT NULL,
     checksum INTEGER NOT NULL,
     marks BLOB NOT NULL,
@@ -127,7 +128,7 @@ FROM stored_daily JOIN stored_crawlers ON id = stored_daily.crawler
 GROUP BY id;
 
 CREATE VIEW logs AS
-SELECT name AS file, length AS bytes, requests,
+SELECT name AS file, length AS bytes, requests, unreadable,
     datetime(first_seen, 'unixepoch') AS first_seen, datetime(last_seen, 'unixepoch') AS last_seen,
     (SELECT group_concat(trim(binding || ' ' || details), '; ')
         FROM stored_readings JOIN stored_options ON stored_options.id = options

@@ -10,7 +10,7 @@ use rusqlite::{Connection, OptionalExtension};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::options::Options;
-use super::register::Register;
+use super::register::{Entry, Register};
 use super::trace::{Trace, Tracer};
 use crate::input::{self, Excerpt, Log, Reader, Tap};
 
@@ -116,8 +116,8 @@ impl<'a> Source<'a> {
         Log { excerpt: Some(Excerpt { start, is_live, tap: tracer.clone() }), ..self.log.clone() }
     }
 
-    /// Reads only as far as the file keeps to a known log.
-    pub fn survey(&self, register: &Register) -> Survey {
+    /// Reads only as far as the file keeps to a known log. One that `is_redone` spares no reading.
+    pub fn survey(&self, register: &Register, is_redone: impl Fn(&Entry) -> bool) -> Survey {
         if !self.is_file() || register.entries.is_empty() {
             return Survey::Unsure;
         }
@@ -126,7 +126,8 @@ impl<'a> Source<'a> {
         let is_whole = trace(self.log, &tracer, || if goes_on() { STEP as u64 } else { 0 });
         let trace = tracer.trace();
         let known = |id| &register.entries[&id].trace;
-        let begins = |id| trace.begins(known(id)) == Some(true);
+        let stands = |id| !is_redone(&register.entries[&id]);
+        let begins = |id| trace.begins(known(id)) == Some(true) && stands(id);
         if is_whole && register.starting_with(&trace.marks).any(begins) {
             return Survey::Known(trace.digest);
         }
@@ -134,7 +135,7 @@ impl<'a> Source<'a> {
         let mut beginnings =
             register.beginnings_of(&trace).filter(|&id| known(id).begins(&trace) == Some(true));
         match (beginnings.next(), beginnings.next()) {
-            (Some(id), None) if known(id).ends_line => Survey::Grown(id),
+            (Some(id), None) if known(id).ends_line && stands(id) => Survey::Grown(id),
             _ => Survey::Unsure,
         }
     }

@@ -138,8 +138,8 @@ impl<'a> Update<'a> {
 }
 
 /// Of two versions of a log, every history keeps the same one.
-fn rank(entry: &Entry) -> (u64, Reverse<u64>, u64) {
-    (entry.trace.length, Reverse(entry.doubts), entry.checksum)
+fn rank(entry: &Entry) -> (u64, u64, Reverse<u64>, u64) {
+    (entry.trace.length, entry.requests, Reverse(entry.doubts), entry.checksum)
 }
 
 /// Whether `copy` strays from `original` only because its archive is corrupt.

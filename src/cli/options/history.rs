@@ -52,11 +52,13 @@ pub fn record(reading: &ReadOptions, knowing: &KnowOptions) -> Result<Options> {
 
     let robots = robots_digest(&knowing.robots)?;
     let mut details = knowing.verify.methods();
-    details.extend(reading.log_format.iter().map(|format| format!("--log-format {format:?}")));
-    details.extend(sorted(reading.field.iter().map(|field| format!("--field {field}"))));
+    let mut format = sorted(reading.field.iter().map(|field| format!("--field {field}")));
+    format.extend(reading.log_format.iter().map(|format| format!("--log-format {format:?}")));
+    details.extend_from_slice(&format);
     details.extend(knowing.robots.is_on().then(|| format!("(robots.txt {robots})")));
     details.push(format!("(crawlstat {})", env!("CARGO_PKG_VERSION")));
-    Ok(Options { binding: binding.join(" "), details: details.join(" "), verify, robots })
+    let [binding, details, format] = [binding, details, format].map(|words| words.join(" "));
+    Ok(Options { binding, details, verify, robots, format })
 }
 
 /// Empty without `--robots`.

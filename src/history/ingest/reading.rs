@@ -34,6 +34,7 @@ pub struct Counted<'a> {
     pub reading: Reading<'a>,
     pub trace: Trace,
     pub leaves: Vec<Leaf>,
+    unreadable: u64,
     /// The base's sheets for the days of the leaves.
     earlier: Sheets,
 }
@@ -55,7 +56,7 @@ impl<'a> Reading<'a> {
         let goes_on = base.map(|base| base.begins(&trace) == Some(true));
         // A known log stays one whatever its new lines are, and half a line cannot be judged yet.
         let is_excused = goes_on.unwrap_or(trace.length == 0 && self.tracer.has_leftover());
-        if is_excused && !account.is_understood() {
+        if is_excused {
             account.standing = Standing::Read;
         }
         (goes_on != Some(false) && self.is_still_the_same(&trace)).then_some(trace)
@@ -76,8 +77,14 @@ impl<'a> Reading<'a> {
 }
 
 impl<'a> Counted<'a> {
-    pub fn new(reading: Reading<'a>, trace: Trace, leaves: Vec<Leaf>) -> Self {
-        Self { reading, trace, leaves, earlier: Sheets::new() }
+    pub fn new(reading: Reading<'a>, trace: Trace, leaves: Vec<Leaf>, account: &Account) -> Self {
+        Self {
+            reading,
+            trace,
+            leaves,
+            unreadable: account.lines.unreadable,
+            earlier: Sheets::new(),
+        }
     }
 
     pub fn has_leftover(&self) -> bool {
@@ -101,6 +108,7 @@ impl<'a> Counted<'a> {
             entry = Entry { name: entry.name, trace: entry.trace, ..base };
         }
         entry.options.insert(options);
+        entry.unreadable += self.unreadable;
 
         let mut by_day: BTreeMap<i64, Vec<&Leaf>> = BTreeMap::new();
         self.leaves.iter().for_each(|leaf| by_day.entry(leaf.day).or_default().push(leaf));

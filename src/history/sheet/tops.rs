@@ -16,6 +16,7 @@ pub struct Tops {
 }
 
 struct Row {
+    /// Stands for the key: among so few, and under a random seed, no two have the same.
     hash: u64,
     key: Range<u32>,
     requests: u64,
@@ -51,11 +52,15 @@ impl Tops {
         let mut hasher = self.hasher.build_hasher();
         hasher.write(key);
         let hash = hasher.finish();
-        let is_it = |row: &Row| row.hash == hash && row.key(&self.keys) == key;
-        if let Some(row) = self.rows.find_mut(hash, is_it) {
+        if let Some(row) = self.rows.find_mut(hash, |row| row.hash == hash) {
             (row.requests, row.credit) = (row.requests + requests, row.credit + credit);
-            return;
+        } else {
+            self.insert(hash, key, requests, credit);
         }
+    }
+
+    #[inline]
+    fn insert(&mut self, hash: u64, key: &[u8], requests: u64, credit: u64) {
         let start = self.keys.len() as u32;
         self.keys.extend_from_slice(key);
         let row = Row { hash, key: start..self.keys.len() as u32, requests, credit };
@@ -76,9 +81,10 @@ impl Tops {
         let cutoff = *leads.select_nth_unstable_by(room, |a, b| b.cmp(a)).1;
         self.floor += cutoff;
         let kept: Vec<Row> = self.rows.drain().filter(|row| row.lead() > cutoff).collect();
-        let keys = std::mem::take(&mut self.keys);
+        let fresh = Vec::with_capacity(self.keys.len());
+        let keys = std::mem::replace(&mut self.keys, fresh);
         for row in kept {
-            self.add(row.key(&keys), row.requests, row.credit + cutoff);
+            self.insert(row.hash, row.key(&keys), row.requests, row.credit + cutoff);
         }
     }
 

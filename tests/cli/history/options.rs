@@ -67,6 +67,21 @@ fn a_new_robots_txt_applies_to_new_lines_and_is_recorded() {
 }
 
 #[test]
+fn another_log_format_gets_its_chance_at_lines_that_were_unreadable() {
+    let scratch = Scratch::new();
+    let request =
+        |key| format!("{{\"{key}\":\"2026-03-02T10:00:00Z\",\"user_agent\":\"GPTBot\"}}\n");
+    scratch.write("a.log", request("time") + &request("zeit").repeat(3)).age("a.log");
+    scratch.run("ingest a.log --db h.db --field time=time").exits(0).says("3 of 4 lines");
+    scratch
+        .ingest("a.log --field time=time")
+        .run("ingest a.log --db h.db --field time=zeit")
+        .exits(0);
+    scratch.run("ingest a.log --db h.db --field time=time").exits(0);
+    assert_eq!(scratch.sql("h.db", "SELECT requests, unreadable FROM logs"), ["4|0"]);
+}
+
+#[test]
 fn a_users_crawler_keeps_its_operator_and_category_without_the_catalog() {
     let scratch = with_files();
     scratch.write("c.log", line("192.0.2.1", "2026-03-02", "/", "Gizmo/1.0"));
