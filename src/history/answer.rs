@@ -8,10 +8,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::addresses::Addresses;
-use super::question::{Basis, is_undivided};
+use super::question::{Basis, pieces};
 use super::sheet::{Depth, Page, Series, Sheet, Tops, Traits, total};
 use super::update::addresses_of;
-use super::{DAY, History, QUARTER, Question, rollup};
+use super::{DAY, History, Question, rollup};
 use crate::crawler::CrawlerId;
 use crate::format::Request;
 use crate::tally::{
@@ -29,6 +29,8 @@ struct Day<S, A> {
     by_quarter: Vec<S>,
     addresses: Option<A>,
 }
+
+type Ready = Day<Sheet, Addresses>;
 
 struct Answer<'a> {
     question: &'a Question,
@@ -82,7 +84,7 @@ impl History {
         days: &mut impl Iterator<Item = i64>,
         questions: &[Question],
         sieve: &Sieve,
-    ) -> Result<Vec<Day<Sheet, Addresses>>> {
+    ) -> Result<Vec<Ready>> {
         let mut wholes = self.db.prepare_cached("SELECT sheet FROM stored_days WHERE day = ?")?;
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while bytes < BATCH_BYTES
@@ -91,7 +93,8 @@ impl History {
             let whole: Vec<u8> = wholes.query_row([start], |row| row.get(0))?;
             let mut day = Day { start, whole, by_quarter: Vec::new(), addresses: None::<Vec<u8>> };
             let by_sums = questions.iter().filter(|question| question.basis == Basis::Sums);
-            if sieve.divides(start, by_sums.flat_map(|question| &question.query.dimensions)) {
+            let grouped = by_sums.flat_map(|question| &question.query.dimensions);
+            if sieve.pieces(start, grouped).len() > 1 {
                 day.by_quarter = rollup::sheets_of_day(&self.db, start)?;
             }
             if questions.iter().any(|question| question.query.wants_ips()) {
@@ -116,16 +119,16 @@ impl History {
     }
 }
 
-impl Day<Sheet, Addresses> {
-    fn sheets(&self, is_divided: bool) -> &[Sheet] {
-        if is_divided { &self.by_quarter } else { std::slice::from_ref(&self.whole) }
+impl Ready {
+    fn sheets(&self, pieces: &[i64]) -> &[Sheet] {
+        if pieces.len() > 1 { &self.by_quarter } else { std::slice::from_ref(&self.whole) }
     }
 }
 
 impl Sieve<'_> {
-    fn divides<'a>(&self, day: i64, grouped: impl IntoIterator<Item = &'a Dimension>) -> bool {
+    fn pieces<'a>(&self, day: i64, grouped: impl IntoIterator<Item = &'a Dimension>) -> Vec<i64> {
         let dimensions = grouped.into_iter().copied().chain(self.selection.dimensions());
-        !is_undivided(day, &self.selection.window, dimensions, &self.context.zone)
+        pieces(day, &self.selection.window, dimensions, &self.context.zone)
     }
 
     #[inline]
@@ -135,17 +138,19 @@ impl Sieve<'_> {
             && self.filters.iter_mut().all(|filter| filter.accepts(hit, self.context))
     }
 
-    /// Visits the sums that are selected.
-    fn sums(&mut self, sheets: &[Sheet], mut visit: impl FnMut(&Hit, &Sum)) {
-        for (name, page) in sheets.iter().flat_map(|sheet| &sheet.0) {
+    /// Visits what is selected, with one sum for a series in each piece of the day.
+    fn sums(&mut self, day: &Ready, pieces: &[i64], mut visit: impl FnMut(&Hit, &Sum)) {
+        for (name, page) in day.sheets(pieces).iter().flat_map(|sheet| &sheet.0) {
             let crawler = self.context.catalog.intern(name);
             for Series { host, traits, sums } in &page.series {
                 let mut request = traits.request(host, 0);
-                for sum in sums {
+                for run in runs(sums, pieces, |sum| sum.first_seen) {
+                    let mut sum = Sum::NOTHING;
+                    run.iter().for_each(|part| sum.merge(part));
                     request.time = sum.first_seen;
                     let hit = traits.hit(crawler, &request);
                     if self.accepts(&hit) {
-                        visit(&hit, sum);
+                        visit(&hit, &sum);
                     }
                 }
             }
@@ -161,10 +166,11 @@ impl Sieve<'_> {
         }
     }
 
-    fn count_traffic(&mut self, day: &Day<Sheet, Addresses>, traffic: &mut Traffic) {
+    fn count_traffic(&mut self, day: &Ready, traffic: &mut Traffic) {
         let window = &self.selection.window;
-        let sheets = day.sheets(self.divides(day.start, []));
-        let sums = sheets.iter().flat_map(Sheet::series).flat_map(|series| &series.sums);
+        let pieces = self.pieces(day.start, []);
+        let sums =
+            day.sheets(&pieces).iter().flat_map(Sheet::series).flat_map(|series| &series.sums);
         sums.filter(|sum| window.contains(&sum.first_seen)).for_each(|sum| traffic.admit_sum(sum));
 
         let (mut by_minute, first) = ([0_u32; DAY as usize / 60], (day.start / 60) as u32);
@@ -177,7 +183,7 @@ impl Sieve<'_> {
                 traffic.minutes.add(minute, requests);
             }
         }
-        self.sums(sheets, |hit, sum| traffic.select(hit.identity.crawler, sum.requests));
+        self.sums(day, &pieces, |hit, sum| traffic.select(hit.identity.crawler, sum.requests));
     }
 }
 
@@ -186,19 +192,17 @@ impl<'a> Answer<'a> {
         Self { question, tally: Tally::new(&question.query, context), tops: BTreeMap::new() }
     }
 
-    fn add(&mut self, day: &Day<Sheet, Addresses>, sieve: &mut Sieve) {
+    fn add(&mut self, day: &Ready, sieve: &mut Sieve) {
         let Question { query, basis } = self.question;
-        let is_divided = sieve.divides(day.start, &query.dimensions);
+        let pieces = sieve.pieces(day.start, &query.dimensions);
         if *basis == Basis::Sums {
-            sieve.sums(day.sheets(is_divided), |hit, sum| self.tally.add_sum(hit, sum, 0));
+            sieve.sums(day, &pieces, |hit, sum| self.tally.add_sum(hit, sum, 0));
         }
         for (name, page) in &day.whole.0 {
             let crawler = sieve.context.catalog.intern(name);
             match basis {
-                Basis::Sums => {
-                    self.add_minutes(crawler, page, if is_divided { QUARTER } else { DAY }, sieve);
-                }
-                Basis::Minutes => self.add_minutes(crawler, page, 60, sieve),
+                Basis::Sums if !query.wants_minutes() => {}
+                Basis::Sums | Basis::Minutes => self.add_minutes(crawler, page, &pieces, sieve),
                 Basis::Tops(top) => {
                     sieve.crawler_at(crawler, day.start, |_| self.add_tops(crawler, page, *top));
                 }
@@ -210,18 +214,10 @@ impl<'a> Answer<'a> {
         }
     }
 
-    /// The minutes within each `step` of seconds belong to one row.
-    fn add_minutes(&mut self, crawler: CrawlerId, page: &Page, step: i64, sieve: &mut Sieve) {
+    fn add_minutes(&mut self, crawler: CrawlerId, page: &Page, pieces: &[i64], sieve: &mut Sieve) {
         let Question { query, basis } = self.question;
-        if *basis == Basis::Sums && !query.wants_minutes() {
-            return;
-        }
-        let mut minutes = page.minutes.counts();
-        while let Some(&(minute, requests)) = minutes.first() {
-            let time = start_of(minute);
-            let end = time - time % step + step;
-            let run;
-            (run, minutes) = minutes.split_at(minutes.partition_point(|it| start_of(it.0) < end));
+        for run in runs(page.minutes.counts(), pieces, |&(minute, _)| start_of(minute)) {
+            let (time, requests) = (start_of(run[0].0), run[0].1);
             sieve.crawler_at(crawler, time, |hit| {
                 if *basis == Basis::Minutes {
                     self.tally.add_sum(hit, &Sum::bare(requests.into(), time, time), 0);
@@ -258,6 +254,19 @@ impl<'a> Answer<'a> {
         }
         self.tally
     }
+}
+
+/// Splits items that are in order of time at the ends of the day's pieces.
+fn runs<'a, T>(
+    mut items: &'a [T],
+    pieces: &[i64],
+    time: impl Fn(&T) -> i64,
+) -> impl Iterator<Item = &'a [T]> {
+    std::iter::from_fn(move || {
+        let start = time(items.first()?);
+        let end = *pieces.get(pieces.partition_point(|&end| end <= start))?;
+        items.split_off(..items.partition_point(|item| time(item) < end))
+    })
 }
 
 fn start_of(minute: u32) -> i64 {

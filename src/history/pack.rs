@@ -3,9 +3,11 @@
 //! A number is a symbol, which is the number itself if it is small and else tells its length, and
 //! the bits below its highest. Zstandard does well on a column's symbols; the bits are noise anyway.
 
-use std::io::{Read, Write};
+use std::cell::RefCell;
+use std::io::Write;
 
 use anyhow::{Context, Result, ensure};
+use zstd::zstd_safe::{CCtx, CParameter, DCtx, get_frame_content_size};
 
 /// Numbers of up to this many bits are their own symbols.
 const DIRECT_BITS: u32 = 5;
@@ -15,6 +17,12 @@ const OWN_TABLE: usize = 200;
 const MAX_UNPACKED: u64 = 1 << 30;
 
 pub const DAMAGED: &str = "its packed counts are damaged";
+
+thread_local! {
+    // Making a context costs more than using it on a small sheet.
+    static COMPRESSOR: RefCell<CCtx<'static>> = RefCell::default();
+    static DECOMPRESSOR: RefCell<DCtx<'static>> = RefCell::default();
+}
 
 #[derive(Default)]
 pub struct Packer {
@@ -70,11 +78,14 @@ impl Packer {
     }
 
     pub fn finish(self) -> Vec<u8> {
-        self.compress().expect("memory takes every write")
+        COMPRESSOR
+            .with_borrow_mut(|context| self.compress(context))
+            .expect("memory takes every write")
     }
 
-    fn compress(&self) -> std::io::Result<Vec<u8>> {
-        let mut encoder = zstd::Encoder::new(Vec::new(), 1)?;
+    fn compress(&self, context: &mut CCtx<'static>) -> std::io::Result<Vec<u8>> {
+        let mut encoder = zstd::Encoder::with_context(Vec::new(), context);
+        encoder.set_parameter(CParameter::CompressionLevel(1))?;
         encoder.include_checksum(true)?;
         encoder.set_pledged_src_size(Some(self.bytes.len() as u64))?;
         let mut start = 0;
@@ -92,9 +103,10 @@ impl Packer {
 
 /// The bytes for an [`Unpacker`].
 pub fn expand(packed: &[u8]) -> Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(packed.len() * 3);
-    let decoder = zstd::Decoder::with_buffer(packed)?;
-    decoder.take(MAX_UNPACKED).read_to_end(&mut bytes).ok().context(DAMAGED)?;
+    let size = get_frame_content_size(packed).ok().flatten().filter(|&size| size <= MAX_UNPACKED);
+    let mut bytes = Vec::with_capacity(size.context(DAMAGED)? as usize);
+    let result = DECOMPRESSOR.with_borrow_mut(|context| context.decompress(&mut bytes, packed));
+    result.ok().context(DAMAGED)?;
     Ok(bytes)
 }
 

@@ -108,7 +108,7 @@ impl Question {
     ) -> Result<Self> {
         check_selection(selection)?;
         let dimensions = || query.dimensions.iter().copied().chain(selection.dimensions());
-        let is_whole = |&day: &i64| is_undivided(day, &selection.window, dimensions(), zone);
+        let is_whole = |&day: &i64| pieces(day, &selection.window, dimensions(), zone).len() == 1;
         let reach = Reach {
             basis: basis(query)?,
             is_by_crawler: dimensions().all(|it| is_who(it) || is_time(it) || is_top(it)),
@@ -207,19 +207,23 @@ fn check_selection(selection: &Selection) -> Result<()> {
     Ok(())
 }
 
-/// Whether the day lies within the window, and within one value of each of the dimensions.
-pub(super) fn is_undivided(
+/// The ends of the pieces that the window and the time dimensions cut a day into.
+pub(super) fn pieces(
     day: i64,
     window: &Range<i64>,
-    mut dimensions: impl Iterator<Item = Dimension>,
+    dimensions: impl Iterator<Item = Dimension>,
     zone: &TimeZone,
-) -> bool {
-    let holds_day = |range: &Range<i64>| range.start <= day && day + DAY <= range.end;
-    holds_day(window)
-        && dimensions.all(|dimension| match dimension {
-            Dimension::Time(period) => holds_day(&period.around(day, zone)),
-            _ => true,
-        })
+) -> Vec<i64> {
+    let mut ends = vec![window.start, window.end, day + DAY];
+    for dimension in dimensions {
+        if let Dimension::Time(period) = dimension {
+            ends.extend(period.over(day..day + DAY, zone).map(|period| period.end));
+        }
+    }
+    ends.retain(|&end| day < end && end <= day + DAY);
+    ends.sort_unstable();
+    ends.dedup();
+    ends
 }
 
 fn fits_quarters(day: i64, zone: &TimeZone) -> bool {
