@@ -2,11 +2,12 @@
 
 use super::draft::Draft;
 use super::escape::Escapes;
-use super::field::{Field, Miss, Outcome};
-use super::index::{Line, Marks};
+use super::field::{Field, Miss, Outcome, Unit};
+use super::index::{Index, Line, Marks};
 use super::names::Names;
+use super::number;
 use super::plan::{Plan, Span};
-use super::search::find_far;
+use super::search::{digits, find_far};
 use super::time::Clock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +29,7 @@ impl Separator {
 pub struct Columns {
     pub separator: Separator,
     pub fields: Vec<Field>,
-    plan: Plan,
+    pub plan: Plan,
     count: usize,
     /// A spreadsheet may leave out empty cells at the end of a row.
     fewest: usize,
@@ -52,6 +53,31 @@ impl Columns {
         };
         let fields = plan.iter().map(|&(_, field)| field).collect();
         Self { separator, fields, plan: Plan::new(plan, true), count: header.len(), fewest }
+    }
+
+    /// Whether a column fills the same part of a request as `field`.
+    pub fn has(&self, field: Field) -> bool {
+        self.fields.iter().any(|other| other.is_rival_of(field))
+    }
+
+    /// Whether `1,500` milliseconds are a second and a half: they are if `rows` have plain whole
+    /// numbers in that column, and nothing that can only be decimals.
+    pub fn has_whole_durations<'a>(&self, rows: impl Iterator<Item = &'a [u8]>) -> bool {
+        let Some((place, _)) = self.plan.duration.filter(|&(_, unit)| unit != Unit::Seconds) else {
+            return false;
+        };
+        let (mut index, mut cells) = (Index::default(), Cells::default());
+        let (mut has_plain, mut has_decimals) = (false, false);
+        for row in rows {
+            let row = index.whole(row, self.separator.marks());
+            cells.split(row, self.separator);
+            if let Some(&cell @ &[first @ b'0'..=b'9', ..]) = cells.texts(row).get(place) {
+                let is_plain = digits(cell) == cell.len();
+                has_plain |= is_plain;
+                has_decimals |= !is_plain && (first == b'0' || number::size(cell).is_none());
+            }
+        }
+        has_plain && !has_decimals
     }
 
     /// A row without a date is of `day`. A row that holds another log's line is [`Miss::Skipped`],

@@ -10,7 +10,7 @@ use super::field::{Encoding, Field};
 use super::index::Line;
 use super::number::{self, two_digits};
 use super::request::Request;
-use super::search::{find_far, window};
+use super::search::{find_far, is_same, window};
 use super::time::Clock;
 use super::value;
 
@@ -37,19 +37,6 @@ pub struct Shortcut {
 }
 
 impl Shortcut {
-    /// Reads a line that is the run and nothing else, and that needs no finishing.
-    #[inline(always)]
-    pub fn whole_line<'a>(&mut self, line: Line<'a, '_>, clock: &mut Clock) -> Option<Request<'a>> {
-        let &[.., last] = <&[u32; 6]>::try_from(line.marks).ok()?;
-        if last as usize + 1 != line.end
-            || line.byte(last as usize) != b'"'
-            || !line.starts_plainly()
-        {
-            return None;
-        }
-        self.read(line, clock).filter(|request| request.url.starts_with(b"/"))
-    }
-
     /// Reads the run at the start of `line`. The caller must check that the sixth mark closes it.
     #[inline(always)]
     pub fn read<'a>(&mut self, line: Line<'a, '_>, clock: &mut Clock) -> Option<Request<'a>> {
@@ -58,7 +45,9 @@ impl Shortcut {
 
         let client_end = mark(0).checked_sub(size_of::<Middle>() - 1)?;
         let time = self.time(bytes.get(client_end..)?.first_chunk()?, clock)?;
-        let client = bytes.get(line.start..client_end).filter(|client| client.len() > 1)?;
+        let client = bytes
+            .get(line.start..client_end)
+            .filter(|it| matches!(it, [_, .., last] if *last != b','))?;
         if find_far(bytes, line.start, line.end, [b' ', 0]) != client_end {
             return None;
         }
@@ -68,19 +57,14 @@ impl Shortcut {
         if !referer.starts_with(b" \"") || !agent.starts_with(b"\" \"") {
             return None;
         }
-        // Whether a referrer is there cannot be foreseen, so `-` is dropped without a branch.
-        let quoted = |open: usize, close| {
-            let is_dash = window(bytes, open - 1) == *b" \"-\"";
-            bytes.get(open + 1 + usize::from(is_dash)..close)
-        };
         let (method, url) = value::request_line(bytes.get(mark(0) + 1..mark(1))?)?;
         Some(Request {
             time,
             client,
             method,
             url,
-            referer: quoted(mark(2), mark(3))?,
-            user_agent: Some(quoted(mark(4), mark(5))?),
+            referer: quoted(bytes, mark(2), mark(3))?,
+            user_agent: Some(quoted(bytes, mark(4), mark(5))?),
             status: Some(status),
             bytes: Some(size),
             ..Request::default()
@@ -90,12 +74,10 @@ impl Shortcut {
     #[inline(always)]
     fn time(&mut self, middle: &Middle, clock: &mut Clock) -> Option<i64> {
         let second = two_digits([middle[SECONDS], middle[SECONDS + 1]]).filter(|&it| it < 60)?;
-        let differs = |known: &[u64; 5]| {
-            let key = minute_key(middle);
-            (0..5).any(|place| key[place] != known[place])
-        };
         match &self.minute {
-            Some((known, minute)) if !differs(known) => Some(minute + i64::from(second)),
+            Some((known, minute)) if is_same(known, &minute_key(middle)) => {
+                Some(minute + i64::from(second))
+            }
             _ => self.new_minute(*middle, second, clock),
         }
     }
@@ -111,6 +93,13 @@ impl Shortcut {
         self.minute = Some((minute_key(&middle), time - i64::from(second)));
         Some(time)
     }
+}
+
+/// Whether a referrer is there cannot be foreseen, so `-` is dropped without a branch.
+#[inline(always)]
+fn quoted(bytes: &[u8], open: usize, close: usize) -> Option<&[u8]> {
+    let is_dash = window(bytes, open - 1) == *b" \"-\"";
+    bytes.get(open + 1 + usize::from(is_dash)..close)
 }
 
 #[inline(always)]

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::MAX_LINE;
 use super::columns::{Cells, Columns, Separator};
-use super::field::Field;
+use super::field::{Encoding, Field};
 use super::index::Index;
 use super::names::Names;
 use super::search::digits;
@@ -13,56 +13,66 @@ use super::wrapper::without_padding;
 const SEPARATORS: &[u8] = b",\t;|";
 /// How far down a header is looked for, below titles and notes.
 const MAX_TITLE_LINES: usize = 20;
+const MAX_SAMPLE_LINES: usize = 100;
 /// A quote that is still open after so many lines was never meant to be.
 const MAX_RECORD_LINES: usize = 64;
 
-pub struct Header {
-    pub columns: Columns,
+/// How one export is written.
+pub struct Dialect {
     pub separator: u8,
-    /// The lines above it.
+    /// The lines above the header.
     pub titles: Vec<Vec<u8>>,
+    has_whole_durations: bool,
 }
 
-pub fn find_header(head: &[u8], names: &Names) -> Option<Header> {
-    let mut titles = Vec::new();
-    for line in head.lines().filter(|line| !is_empty_row(line)).take(MAX_TITLE_LINES) {
-        let candidates =
-            SEPARATORS.iter().filter_map(|&byte| Some((header(line, byte, names)?, byte)));
-        if let Some((columns, separator)) =
-            candidates.rev().max_by_key(|(columns, _)| columns.fields.len())
-        {
-            return Some(Header { columns, separator, titles });
+impl Dialect {
+    /// With the columns of the first header in `head`.
+    pub fn find(head: &[u8], names: &Names) -> Option<(Self, Columns)> {
+        let mut titles = Vec::new();
+        for line in head.lines().filter(|line| !is_empty_row(line)).take(MAX_TITLE_LINES) {
+            let candidates = SEPARATORS
+                .iter()
+                .rev()
+                .filter_map(|&byte| Some((byte, header(line, byte, names)?)));
+            if let Some((separator, columns)) =
+                candidates.max_by_key(|(_, columns)| columns.fields.len())
+            {
+                let has_whole_durations =
+                    columns.has_whole_durations(head.lines().take(MAX_SAMPLE_LINES));
+                let dialect = Self { separator, titles, has_whole_durations };
+                return dialect.header(line, names).map(|columns| (dialect, columns));
+            }
+            titles.push(line.to_vec());
         }
-        titles.push(line.to_vec());
+        None
     }
-    None
+
+    /// The columns that `record` names, if it is a header.
+    #[inline]
+    pub fn header(&self, record: &[u8], names: &Names) -> Option<Columns> {
+        let mut columns = header(record.trim_ascii_end(), self.separator, names)?;
+        columns.plan.has_whole_durations = self.has_whole_durations;
+        Some(columns)
+    }
 }
 
-/// The columns that `line` names, if it is a header.
 #[inline]
-pub fn header(line: &[u8], separator: u8, names: &Names) -> Option<Columns> {
-    if holds_time(line)
-        || line.trim_ascii_start().starts_with(b"{")
-        || line.trim_ascii_start().starts_with(b"#Fields")
-    {
+fn header(line: &[u8], separator: u8, names: &Names) -> Option<Columns> {
+    let start = line.trim_ascii_start();
+    if holds_time(line) || start.starts_with(b"{") || start.starts_with(b"#Fields") {
         return None;
     }
     let (mut index, mut cells) = (Index::default(), Cells::default());
     let line = index.whole(without_padding(line), [separator; 2]);
     cells.split(line, Separator::Byte(separator));
     let columns = Columns::new(&cells.texts(line), Separator::Byte(separator), names);
-    let is_telling = |field: &Field| !matches!(field, Field::Level | Field::Unless(_));
-    let has_line = columns.fields.iter().copied().any(|field| field == Field::Line);
-    let has_agent =
-        columns.fields.iter().copied().any(|field| matches!(field, Field::UserAgent(_)));
-    let needed = if has_line {
-        1
-    } else if has_agent {
-        2
-    } else {
-        3
-    };
-    (columns.fields.iter().copied().filter(is_telling).count() >= needed).then_some(columns)
+    let telling = columns
+        .fields
+        .iter()
+        .filter(|field| !matches!(field, Field::Level | Field::Unless(_)))
+        .count();
+    let has_agent = columns.has(Field::UserAgent(Encoding::Plain));
+    (columns.has(Field::Line) || telling + usize::from(has_agent) >= 3).then_some(columns)
 }
 
 /// Every row does, mostly near its start, and no header.

@@ -81,11 +81,8 @@ impl<'a> Draft<'a> {
             }
             Field::Status => request.status = Some(number::status(value).ok_or(Miss::Status)?),
             Field::Bytes => request.bytes = Some(number::size(value).ok_or(Miss::Bytes)?),
-            Field::Duration(unit) => request.server_micros = number::micros(value, unit),
-            Field::Stage(unit) => {
-                if let Some(micros) = number::micros(value, unit) {
-                    request.server_micros = micros.checked_add(request.server_micros.unwrap_or(0));
-                }
+            Field::Duration(unit) | Field::Stage(unit) => {
+                request.server_micros = number::micros(value, unit)
             }
             Field::Cache => request.cache = Some(value::cache(value)),
             Field::CacheLookup => {

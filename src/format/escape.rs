@@ -86,7 +86,7 @@ impl<'a> Arena<'a> {
     /// as in `; +http://`, far more often than a space does.
     fn restore_spaces(&mut self, text: &[u8]) -> &'a [u8] {
         let Some(&first) = text.first() else { return &[] };
-        self.keep(text.len() + SLACK, |room| {
+        self.keep(text.len(), |room| {
             room[0] = first;
             plus_to_space(&text[1..], text, &mut room[1..]);
             text.len()
@@ -127,17 +127,11 @@ impl<'a> Arena<'a> {
 /// A function of its own, so that the compiler makes vector instructions of it.
 #[inline(never)]
 fn plus_to_space(text: &[u8], before: &[u8], out: &mut [u8]) {
-    let sixteen = |at: usize, out: &mut [u8]| {
-        let (text, before) = (window::<16>(text, at), window::<16>(before, at));
-        let is_space = |place: usize| {
-            (text[place] == b'+') & (before[place] != b'+') & (before[place] != b'(')
-        };
-        let spaced: [u8; 16] =
-            std::array::from_fn(|place| text[place] ^ (u8::from(is_space(place)) * (b'+' ^ b' ')));
-        out[at..at + 16].copy_from_slice(&spaced);
-    };
-    let last = text.len().saturating_sub(16);
-    (0..last).step_by(16).chain([last]).for_each(|at| sixteen(at, out));
+    let before = &before[..text.len()];
+    for ((out, &byte), &before) in out[..text.len()].iter_mut().zip(text).zip(before) {
+        let is_space = (byte == b'+') & (before != b'+') & (before != b'(');
+        *out = byte ^ (u8::from(is_space) * (b'+' ^ b' '));
+    }
 }
 
 /// What an escape stands for, which is never longer than the escape.

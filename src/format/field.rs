@@ -110,8 +110,12 @@ pub type Outcome = Result<(), Miss>;
 
 impl Miss {
     pub fn content(self) -> Content<'static> {
-        Content::Unreadable(match self {
-            Self::Skipped => return Content::Skipped,
+        if self == Self::Skipped { Content::Skipped } else { Content::Unreadable(self.reason()) }
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::Skipped => "not a request",
             Self::Format => "not in a known format",
             Self::Json => "JSON that is cut short, damaged or over 64 deep",
             Self::Keys => "no known field names (name them with --field)",
@@ -122,6 +126,6 @@ impl Miss {
             Self::NoTime => "no time (name its field with --field time=KEY)",
             Self::DateOrder => "day and month could be either way round (use --field time-dmy=KEY)",
             Self::TooLong => "longer than 1 MiB",
-        })
+        }
     }
 }

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::array;
+use super::csv::{self, Dialect};
 use super::index::Index;
 use super::options::Formats;
 use super::pieces::Runtimes;
 use super::reader::Reading;
 use super::time::Habits;
 use super::w3c::{self, Directives};
-use super::{array, csv};
 
 /// What makes a record.
 #[derive(Clone)]
@@ -18,10 +19,7 @@ pub(super) enum Framing {
     Lines,
     /// Lines, under directives that stay in force until the next.
     W3c,
-    Csv {
-        separator: u8,
-        titles: Arc<[Vec<u8>]>,
-    },
+    Csv(Arc<Dialect>),
     Array,
 }
 
@@ -70,9 +68,9 @@ impl Framer {
     /// Zero asks for more bytes.
     pub fn cut(&mut self, bytes: &[u8], is_last: bool) -> (usize, Layout) {
         let layout = Layout { is_last, ..self.layout.clone() };
-        let length = match layout.framing {
+        let length = match &layout.framing {
             _ if is_last => bytes.len(),
-            Framing::Csv { separator, .. } => self.cut_csv(bytes, separator),
+            Framing::Csv(dialect) => self.cut_csv(bytes, dialect),
             Framing::Array => {
                 let next = |&at: &usize| Some(at + array::element(&bytes[at..], false)?.length);
                 std::iter::successors(Some(0), next).last().unwrap_or(0)
@@ -104,7 +102,7 @@ impl Framer {
         }
     }
 
-    fn cut_csv(&mut self, bytes: &[u8], separator: u8) -> usize {
+    fn cut_csv(&mut self, bytes: &[u8], dialect: &Dialect) -> usize {
         let whole = &bytes[..memchr::memrchr(b'\n', bytes).map_or(0, |end| end + 1)];
         let (mut index, mut chunk, mut done) = (Index::default(), 0, 0);
         while chunk < whole.len() {
@@ -116,14 +114,14 @@ impl Framer {
                     continue;
                 }
                 if line.marks.len() % 2 == 1 {
-                    let Some(length) = csv::record_length(&bytes[start..], separator, false) else {
+                    let Some(length) =
+                        csv::record_length(&bytes[start..], dialect.separator, false)
+                    else {
                         return start;
                     };
                     (done, record) = (start + length, &bytes[start..start + length]);
                 }
-                if let Some(columns) =
-                    csv::header(record.trim_ascii_end(), separator, &self.formats.names)
-                {
+                if let Some(columns) = dialect.header(record, &self.formats.names) {
                     self.layout.directives.columns = Some(Arc::new(columns));
                 }
             }

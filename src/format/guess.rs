@@ -8,7 +8,7 @@ use super::index::Line;
 use super::names::{Name, Names};
 use super::number;
 use super::request::Request;
-use super::search::{Expected, digits, find};
+use super::search::{Expected, digits, find, find_far};
 use super::value::{self, Census, present};
 
 /// Reads what follows the user agent: words, quoted or not, bare or as `key=value`.
@@ -24,11 +24,12 @@ impl Additions {
     /// `at` is the space before the first.
     pub fn read<'a>(
         &mut self,
-        line: Line<'a, '_>,
+        line: &Line<'a, '_>,
         mut at: usize,
         request: &mut Request<'a>,
         names: &Names,
     ) {
+        let line = *line;
         let (mut keys, mut best_duration) = (0, Name::MAX);
         while at < line.end && keys < Self::MAX_KEYS {
             at += 1;
@@ -143,33 +144,42 @@ pub fn captures<'a>(text: &'a [u8], request: &mut Request<'a>) {
     let (mut at, mut best) = (1, 0);
     let mut is_response = false;
     while at < text.len() {
-        let end = find(text, at, text.len(), [b'|', b'}']);
+        let end = find_far(text, at, text.len(), [b'|', b'}']);
         let header = &text[at..end];
-        match agent_likeness(header) {
-            _ if header.is_empty() => {}
-            _ if is_response => request.cache = request.cache.or_else(|| value::cache_word(header)),
-            likeness @ 3.. if likeness > best => {
-                (request.user_agent, best) = (Some(header), likeness)
-            }
-            _ if header.starts_with(b"http://") || header.starts_with(b"https://") => {
-                request.referer = header
-            }
-            _ if value::is_domain(header) => request.host = value::host(header),
-            _ if is_forwarded(header) => request.forwarded_for = header,
-            _ if value::cache_word(header).is_some() => request.cache = value::cache_word(header),
-            likeness if likeness > best => (request.user_agent, best) = (Some(header), likeness),
-            _ => {}
+        if !is_response
+            && !header.is_empty()
+            && let Some(likeness) = request_header(header, request)
+            && likeness > best
+        {
+            (request.user_agent, best) = (Some(header), likeness);
+        } else if request.cache.is_none() && is_response {
+            request.cache = value::cache_word(header);
         }
-        is_response |= text.get(end) == Some(&b'}');
-        at = end + if text.get(end) == Some(&b'}') { "} {".len() } else { 1 };
+        let ends_block = text.get(end) == Some(&b'}');
+        is_response |= ends_block;
+        at = end + if ends_block { "} {".len() } else { 1 };
     }
 }
 
-/// From 0, for what cannot be a user agent, to 3, for what can be nothing else.
-fn agent_likeness(header: &[u8]) -> u8 {
+/// Takes `header` for what it looks like, or else says how much it looks like a user agent.
+#[inline]
+fn request_header<'a>(header: &'a [u8], request: &mut Request<'a>) -> Option<u8> {
     if header.starts_with(b"Mozilla/") {
-        return 3;
+        return Some(3);
+    } else if header.starts_with(b"http://") || header.starts_with(b"https://") {
+        request.referer = header;
+    } else if value::is_domain(header) {
+        request.host = value::host(header);
+    } else if is_forwarded(header) {
+        request.forwarded_for = header;
+    } else {
+        return Some(agent_likeness(header));
     }
+    None
+}
+
+/// From 0, for what cannot be a user agent, to 2, for a product and its version.
+fn agent_likeness(header: &[u8]) -> u8 {
     let (product, rest) = header.split_at(find(header, 0, header.len(), [b'/', b'=', b',', b';']));
     match rest {
         _ if !product.first().is_some_and(u8::is_ascii_alphabetic) => 0,

@@ -12,7 +12,7 @@ use super::field::{Field, Miss, Outcome};
 use super::index::Line;
 use super::names::{MAX_NAMES, Name, Names};
 use super::plan::{Plan, Span};
-use super::search::{Expected, find, find_far};
+use super::search::{Expected, find, find_far, window};
 use super::time::Clock;
 
 pub const MAX_DEPTH: usize = 64;
@@ -150,7 +150,7 @@ impl Json {
             let Key { text, name, next, .. } = &self.keys[key];
             let (mut name, mut next) = (*name, *next);
             at = match text.skip(bytes, at) {
-                Some(value) if key != UNKNOWN => value,
+                Some(value) if key != UNKNOWN && value <= line.end => value,
                 _ => {
                     let start = skip_space(*line, at + usize::from(previous.is_none()));
                     if line.byte(start) == b'}' {
@@ -182,6 +182,8 @@ impl Json {
         let (name, value) = member(*line, start, previous.is_some())?;
         let key = self.learn(parent, line.between(at, value), name, names);
         match previous {
+            // It stands in any object, so what follows it here says nothing.
+            Some(UNKNOWN) => {}
             Some(previous) => self.keys[previous].next = key,
             None => self.keys[parent].first = key,
         }
@@ -197,29 +199,39 @@ impl Json {
         depth: usize,
         names: &Names,
     ) -> Option<usize> {
-        let (start, end, after) = loop {
-            match line.byte(at) {
-                b'"' => {
-                    let (end, has_escapes) = end_of_string(*line, at + 1)?;
-                    if has_escapes && name.is_some() {
-                        self.has_escapes = true;
-                    }
-                    break (at + 1, end, end + 1);
-                }
-                b'{' | b'[' if depth >= MAX_DEPTH => return None,
-                b'{' => return self.object(line, at, key, depth + 1, names),
-                b'[' => return self.array(line, at, key, depth + 1, names),
-                b' ' | b'\t' | b'\r' | b'\n' if at < line.end => at += 1,
-                first => {
-                    let after = end_of_bare(*line, at);
-                    let length = if first == b'n' {
-                        0
-                    } else {
-                        line.between(at, after).trim_ascii_end().len()
-                    };
-                    break (at, at + length, after);
-                }
+        if line.byte(at) <= b' ' {
+            at = skip_space(*line, at);
+        }
+        let first = line.byte(at);
+        let (start, end, after) = if first == b'"' {
+            let (end, has_escapes) = end_of_string(*line, at + 1)?;
+            if has_escapes && name.is_some() {
+                self.has_escapes = true;
             }
+            (at + 1, end, end + 1)
+        } else if first == b'{' {
+            return self.object(
+                line,
+                at,
+                key,
+                Some(depth + 1).filter(|&it| it <= MAX_DEPTH)?,
+                names,
+            );
+        } else if first == b'[' {
+            return self.array(
+                line,
+                at,
+                key,
+                Some(depth + 1).filter(|&it| it <= MAX_DEPTH)?,
+                names,
+            );
+        } else {
+            let after = end_of_bare(*line, at);
+            let mut end = if first == b'n' { at } else { after };
+            while end > at && line.byte(end - 1) <= b' ' {
+                end -= 1;
+            }
+            (at, end, after)
         };
         if let Some(name) = name {
             self.present[name / 64] |= 1 << (name % 64);
@@ -306,7 +318,8 @@ pub fn end_of_string(line: Line, mut at: usize) -> Option<(usize, bool)> {
 fn end_of_bare(line: Line, mut at: usize) -> usize {
     loop {
         at = find(line.bytes, at, line.end, [b',', b'}', b']', b'"']);
-        if !matches!(line.between(at, at + 3), [b',', b' ', b'0'..=b'9' | b'-']) || at >= line.end {
+        if at >= line.end || !matches!(window(line.bytes, at), [b',', b' ', b'0'..=b'9' | b'-', _])
+        {
             return at;
         }
         at += 1;

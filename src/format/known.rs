@@ -1,7 +1,7 @@
 //! The text formats that are recognised without being named.
 
 use super::escape::Escapes;
-use super::template::Tail;
+use super::step::Tail;
 
 pub struct Known {
     /// Spellings of one format share a name.

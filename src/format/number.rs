@@ -89,6 +89,14 @@ pub fn short_micros(bytes: &[u8], start: usize, end: usize, unit: Unit) -> Optio
     }
 }
 
+/// [`micros`] for a duration that may have thousands separators.
+pub fn whole_micros(text: &[u8], unit: Unit) -> Option<u64> {
+    match size(text).filter(|_| matches!(text, [b'1'..=b'9', ..])) {
+        Some(count) => micros(itoa::Buffer::new().format(count).as_bytes(), unit),
+        None => micros(text, unit),
+    }
+}
+
 /// A duration in microseconds. A list, as nginx writes after a retry, gives its sum.
 pub fn micros(text: &[u8], unit: Unit) -> Option<u64> {
     text.first()?;

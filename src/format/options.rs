@@ -10,7 +10,8 @@ use super::columns::Columns;
 use super::escape::Escapes;
 use super::known::{ALIASES, DEFAULT_FIELDS, PASTED_SETTING, TEMPLATES};
 use super::names::{Names, is_same};
-use super::template::{Tail, Template};
+use super::step::Tail;
+use super::template::Template;
 use super::{syntax, w3c};
 
 #[derive(Clone)]

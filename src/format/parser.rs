@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::columns::Separator;
+use super::csv::{self, Dialect};
 use super::draft::Draft;
 use super::escape::{Arena, Escapes};
 use super::field::Miss;
@@ -12,10 +13,10 @@ use super::framer::{Framing, Layout};
 use super::index::{self, Index, Line, Marks};
 use super::options::Options;
 use super::reader::{Kind, Reader, Reading};
-use super::request::{Content, Record};
-use super::template::Memory;
+use super::request::{Content, Record, Request};
+use super::template::Template;
 use super::w3c::{self, Directives};
-use super::{MAX_LINE, array, csv, pieces, template, wrapper};
+use super::{MAX_LINE, array, pieces, template, wrapper};
 
 /// One for each thread. What it remembers makes it faster, and never changes a result.
 pub struct Parser {
@@ -40,42 +41,53 @@ impl Parser {
             .filter(|usual| !usual.is_enveloped && !matches!(layout.framing, Framing::Array));
         let mut index = std::mem::take(&mut self.index);
         while !block.is_empty() {
-            let advance = |usual: Reading| {
-                Some((usual, index.advance(block, self.marks(usual.kind), MAX_LINE)?))
+            let length = if let Some(usual) = usual
+                && let Some(length) = index.advance(block, self.marks(usual.kind), MAX_LINE)
+            {
+                length.max(self.lines(layout, usual, &index, block, &mut visit))
+            } else {
+                self.any_record(layout, block, &mut |record, _| visit(record))
             };
-            let Some((usual, length)) = usual.and_then(advance) else {
-                block = &block[self.any_record(layout, block, &mut |record, _| visit(record))..];
-                continue;
-            };
-            let is_combined = matches!(usual, Reading { kind: Kind::Text(format), prefixes: 0, .. }
-                if self.reader.formats.texts[format].template.is_combined());
-            // A record that is not read the usual way may take in the lines up to `done`.
-            let (mut done, mut is_calm) = (0, self.is_calm(layout));
-            for line in index.lines(block) {
-                if line.start < done {
-                    continue;
-                }
-                index::prefetch_after(line);
-                let Memory { shortcut, clock, .. } = &mut self.reader.memory;
-                if is_combined
-                    && is_calm
-                    && let Some(request) = shortcut.whole_line(line, clock)
-                {
-                    visit(Record {
-                        raw: line.text(),
-                        lines: 1,
-                        content: Content::Request(&request),
-                    });
-                } else if !is_calm || self.usual_record(usual, line, &mut visit).is_none() {
-                    let rest = &block[line.start..];
-                    done =
-                        line.start + self.any_record(layout, rest, &mut |record, _| visit(record));
-                    is_calm = self.is_calm(layout);
-                }
-            }
-            block = &block[length.max(done)..];
+            block = &block[length..];
         }
         self.index = index;
+    }
+
+    /// Visits the indexed lines. Returns the end of the last record that was not read the usual
+    /// way, which may have taken in lines beyond them.
+    #[inline(always)]
+    fn lines(
+        &mut self,
+        layout: &Layout,
+        usual: Reading,
+        index: &Index,
+        block: &[u8],
+        visit: &mut impl FnMut(Record<'_>),
+    ) -> usize {
+        let is_combined = matches!(usual, Reading { kind: Kind::Text(format), prefixes: 0, .. }
+            if self.reader.formats.texts[format].template.is_combined());
+        let (mut done, mut is_calm) = (0, self.is_calm(layout));
+        for line in index.lines(block) {
+            if line.start < done {
+                continue;
+            }
+            index::prefetch_after(line);
+            let Reader { memory, formats, .. } = &mut self.reader;
+            let visit_plain = |request: &Request| visit(one_line(line.text(), request));
+            let mut read = None;
+            if is_calm && is_combined {
+                read = Template::read_plain(line, memory, &formats.names, visit_plain);
+            }
+            if is_calm && read.is_none() {
+                read = self.usual_record(usual, line, visit);
+            }
+            if read.is_none() {
+                let rest = &block[line.start..];
+                done = line.start + self.any_record(layout, rest, &mut |record, _| visit(record));
+                is_calm = self.is_calm(layout);
+            }
+        }
+        done
     }
 
     /// Visits `line` if it is a whole request in the usual format.
@@ -101,7 +113,7 @@ impl Parser {
         if draft.is_rough() {
             draft.finish(&mut Arena::new(&mut self.buffer, raw));
         }
-        visit(Record { raw, lines: 1, content: Content::Request(&draft.request) });
+        visit(one_line(raw, &draft.request));
         Some(())
     }
 
@@ -141,9 +153,7 @@ impl Parser {
             _ if raw.len() > MAX_LINE => {
                 visit(Record { raw, lines: 1, content: Miss::TooLong.content() }, None)
             }
-            Framing::Csv { separator, titles } => {
-                return self.row(rest, first_line, *separator, titles, visit);
-            }
+            Framing::Csv(dialect) => return self.row(dialect, rest, first_line, visit),
             _ if layout.runtimes.is_piece(raw) => return self.pieces(layout, rest, visit),
             _ => self.line(layout, raw, visit),
         }
@@ -187,27 +197,19 @@ impl Parser {
         length
     }
 
-    fn row(
-        &mut self,
-        rest: &[u8],
-        first_line: &[u8],
-        separator: u8,
-        titles: &[Vec<u8>],
-        visit: Visit,
-    ) -> usize {
-        let length = csv::has_open_quote(first_line)
-            .then(|| csv::record_length(rest, separator, true))
-            .flatten()
-            .unwrap_or(first_line.len());
+    fn row(&mut self, dialect: &Dialect, rest: &[u8], first_line: &[u8], visit: Visit) -> usize {
+        let longer = || csv::record_length(rest, dialect.separator, true);
+        let length =
+            csv::has_open_quote(first_line).then(longer).flatten().unwrap_or(first_line.len());
         let raw = without_line_end(&rest[..length]);
-        let lines = count_line_ends(raw) + 1;
-        let header = csv::header(raw.trim_ascii_end(), separator, &self.reader.formats.names);
-        if header.is_some() || csv::is_empty_row(raw) || titles.iter().any(|title| title == raw) {
-            self.reader.directives.columns =
-                header.map(Arc::new).or(self.reader.directives.columns.take());
-            visit(Record { raw, lines, content: Content::Skipped }, None);
+        let skipped = Record { raw, lines: count_line_ends(raw) + 1, content: Content::Skipped };
+        if let Some(columns) = dialect.header(raw, &self.reader.formats.names) {
+            self.reader.directives.columns = Some(Arc::new(columns));
+            visit(skipped, None);
+        } else if csv::is_empty_row(raw) || dialect.titles.iter().any(|title| title == raw) {
+            visit(skipped, None);
         } else {
-            self.read(raw, raw, lines, visit);
+            self.read(raw, raw, skipped.lines, visit);
         }
         length
     }
@@ -239,6 +241,11 @@ impl Parser {
         self.read(text, without_line_end(run), lines, visit);
         run.len()
     }
+}
+
+#[inline(always)]
+fn one_line<'a>(raw: &'a [u8], request: &'a Request<'a>) -> Record<'a> {
+    Record { raw, lines: 1, content: Content::Request(request) }
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {

@@ -24,7 +24,7 @@ pub struct Logged<'a> {
 pub struct Runtimes {
     /// Docker keeps a line's newline, so its lack marks a piece. Some collectors copy the format
     /// but not the newline.
-    pub keep_newlines: bool,
+    keep_newlines: bool,
 }
 
 /// `{"log":"text\n","stream":"stdout",...}`
@@ -55,6 +55,13 @@ pub fn is_marked_piece(text: &[u8]) -> bool {
 }
 
 impl Runtimes {
+    /// Judges by the first lines of a log. No runtime splits off a piece as short as 8 KB.
+    pub fn of<'a>(lines: impl Iterator<Item = &'a [u8]>) -> Self {
+        let mut logged = lines.filter_map(docker).peekable();
+        let is_short_piece = |logged: Logged| logged.is_piece && logged.text.len() < 8000;
+        Self { keep_newlines: logged.peek().is_none() || !logged.all(is_short_piece) }
+    }
+
     pub fn logged(self, line: &[u8]) -> Option<Logged<'_>> {
         cri(line).or_else(|| docker(line).filter(|_| self.keep_newlines))
     }

@@ -26,7 +26,11 @@ pub struct Plan {
     user_agent: Option<(usize, Encoding)>,
     status: Option<usize>,
     bytes: Option<usize>,
-    duration: Option<(usize, Unit)>,
+    cache: Option<usize>,
+    pub duration: Option<(usize, Unit)>,
+    /// `1,500` and `1.500` are then 1500.
+    pub has_whole_durations: bool,
+    stages: Vec<(usize, Unit)>,
     /// All times, one by one, for when the best is not a whole time.
     times: Vec<(usize, Field)>,
     others: Vec<(usize, Field)>,
@@ -42,11 +46,11 @@ impl Plan {
 
     /// As [`Plan::new`], without allocating.
     pub fn renew(&mut self, fields: impl IntoIterator<Item = (usize, Field)>, is_row: bool) {
-        let (mut times, mut others) =
-            (std::mem::take(&mut self.times), std::mem::take(&mut self.others));
+        let Self { mut stages, mut times, mut others, .. } = std::mem::take(self);
+        stages.clear();
         times.clear();
         others.clear();
-        *self = Self { times, others, ..Self::default() };
+        *self = Self { stages, times, others, ..Self::default() };
         for (place, field) in fields {
             let is_outranked = self.others.iter().any(|(_, better)| better.is_rival_of(field));
             if matches!(field, Field::Time | Field::UtcTime) {
@@ -77,7 +81,21 @@ impl Plan {
             Field::Status => claim(&mut self.status, place),
             Field::Bytes => claim(&mut self.bytes, place),
             Field::Duration(unit) => claim(&mut self.duration, (place, unit)),
+            Field::Cache => claim(&mut self.cache, place),
+            Field::Stage(unit) => {
+                self.stages.push((place, unit));
+                true
+            }
             _ => false,
+        }
+    }
+
+    #[inline(never)]
+    fn unusual_micros(&self, text: &[u8], unit: Unit) -> Option<u64> {
+        if self.has_whole_durations {
+            number::whole_micros(text, unit)
+        } else {
+            number::micros(text, unit)
         }
     }
 
@@ -133,10 +151,18 @@ impl Plan {
             request.status = usual.map(|code| code as u16).or_else(|| number::status(text(place)));
             outcome = request.status.ok_or(Miss::Status).and(outcome);
         }
-        if let Some((place, unit)) = self.duration {
+        let micros = |(place, unit)| {
             let (start, end) = span(place);
-            request.server_micros = number::short_micros(bytes, start, end, unit)
-                .or_else(|| number::micros(text(place), unit));
+            number::short_micros(bytes, start, end, unit)
+                .or_else(|| self.unusual_micros(text(place), unit))
+        };
+        if self.duration.is_some() || !self.stages.is_empty() {
+            let stages = self.stages.iter().copied().filter_map(micros);
+            request.server_micros =
+                self.duration.and_then(micros).or_else(|| stages.reduce(u64::saturating_add));
+        }
+        if let Some(place) = self.cache {
+            request.cache = Some(value::cache(text(place)));
         }
         let mut time_outcome = Ok(());
         if let Some((first, last, offset)) = self.time {

@@ -54,16 +54,24 @@ fn find_by<const STRIDE: usize, const N: usize>(
 }
 
 #[inline(never)]
-fn find_near_end<const N: usize>(bytes: &[u8], at: usize, end: usize, needles: [u8; N]) -> usize {
-    let found = match (bytes.last_chunk::<16>(), bytes.len().saturating_sub(at)) {
-        (Some(last), left @ ..=16) => {
-            (equal(last, needles) >> (16 - left) | 1 << left).trailing_zeros() as usize
+fn find_near_end<const N: usize>(
+    bytes: &[u8],
+    mut at: usize,
+    end: usize,
+    needles: [u8; N],
+) -> usize {
+    while let Some(window) = whole_window(bytes, at) {
+        match equal(&window, needles) {
+            0 => at += window.len(),
+            found => return end.min(at + found.trailing_zeros() as usize),
         }
-        _ => bytes
-            .iter()
-            .skip(at)
-            .take_while(|byte| needles.iter().all(|needle| needle != *byte))
-            .count(),
+    }
+    let left = bytes.len().saturating_sub(at);
+    let found = match bytes.last_chunk() {
+        Some(last) => (equal(last, needles) >> (16 - left) | 1 << left).trailing_zeros() as usize,
+        None => {
+            bytes.iter().skip(at).take_while(|byte| !needles.iter().any(|it| it == *byte)).count()
+        }
     };
     end.min(at + found)
 }
@@ -119,12 +127,21 @@ pub fn after_iso_date(text: &[u8]) -> Option<u8> {
     }
 }
 
+/// `==`, which on arrays would become a call to `memcmp`.
+#[inline(always)]
+pub fn is_same<const N: usize>(one: &[u64; N], other: &[u64; N]) -> bool {
+    let mut difference = 0;
+    for place in 0..N {
+        difference |= one[place] ^ other[place];
+    }
+    difference == 0
+}
+
 /// A text that is looked for at one place, a few words at a time.
-#[derive(Default)]
 pub struct Expected {
     text: Box<[u8]>,
-    start: [u64; 3],
-    mask: [u64; 3],
+    words: [u64; 3],
+    masks: [u64; 3],
 }
 
 impl Expected {
@@ -132,18 +149,24 @@ impl Expected {
         let words = |bytes: &[u8]| [0, 8, 16].map(|at| u64::from_le_bytes(window(bytes, at)));
         Self {
             text: text.into(),
-            start: words(text),
-            mask: words(&[0xff; 24][..text.len().min(24)]),
+            words: words(text),
+            masks: words(&[0xff; 24][..text.len().min(24)]),
         }
     }
 
     /// Where it ends, if it is at `at`.
     #[inline(always)]
     pub fn skip(&self, bytes: &[u8], at: usize) -> Option<usize> {
-        let (window, end) = (window::<24>(bytes, at), at + self.text.len());
-        let word = |place: usize| u64::from_le_bytes(window.as_chunks().0[place]);
-        let is_there = (0..3).all(|place| word(place) & self.mask[place] == self.start[place])
-            && (self.text.len() <= 24 || bytes.get(at..end) == Some(&self.text));
+        let end = at + self.text.len();
+        let is_there = match bytes.get(at..).and_then(<[u8]>::first_chunk::<24>) {
+            Some(found) if self.text.len() <= found.len() => {
+                let word = |place: usize| {
+                    u64::from_le_bytes(found.as_chunks().0[place]) & self.masks[place]
+                };
+                is_same(&[word(0), word(1), word(2)], &self.words)
+            }
+            _ => bytes.get(at..end) == Some(&self.text),
+        };
         is_there.then_some(end)
     }
 }

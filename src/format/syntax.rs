@@ -6,7 +6,7 @@ use super::calendar::DateOrder;
 use super::escape::Escapes;
 use super::field::Field;
 use super::names::Names;
-use super::template::{LIST, Part};
+use super::step::{LIST, Part};
 
 /// Apache's and Varnish's directives without an argument, by the name of the same thing in nginx.
 const DIRECTIVES: &[(char, &str)] = &[

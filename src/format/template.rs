@@ -1,5 +1,4 @@
-//! The one matcher for text formats: a template compiled into steps, each a value and the literal
-//! text that follows it.
+//! The one matcher for text formats.
 
 use anyhow::{Result, ensure};
 
@@ -14,35 +13,13 @@ use super::names::Names;
 use super::plan::{Plan, Span};
 use super::request::Request;
 use super::search::{find, find_nth, window};
+use super::step::{self, Extent, Literal, Part, Step, Tail};
 use super::time::Clock;
 
 /// Far more than any server's format has.
 const MAX_STEPS: usize = 256;
 
 pub const MARKS: Marks = [b'"', b'\\'];
-
-/// The example for a value that may be a list.
-pub const LIST: &str = ",";
-
-/// A template's text, as [`super::syntax`] reads it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Part {
-    Literal(String),
-    /// With an example of the punctuation inside the value, where it has any.
-    Value(Field, String),
-    /// The name that the client gave, which may hold anything.
-    User,
-}
-
-/// What may follow the last part.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tail {
-    Nothing,
-    /// Anything but a quoted field, which might be a user agent.
-    Unquoted,
-    Ignored,
-    Additions,
-}
 
 pub struct Template {
     /// Those before the run that [`combined`] can take at once, or all if there is none.
@@ -56,7 +33,7 @@ pub struct Template {
 /// What the matcher keeps from line to line.
 pub struct Memory {
     pub clock: Clock,
-    pub shortcut: Shortcut,
+    shortcut: Shortcut,
     additions: Additions,
     spans: [Span; MAX_STEPS],
 }
@@ -78,65 +55,10 @@ struct Walk {
     plan: Plan,
 }
 
-struct Step {
-    extent: Extent,
-    field: Field,
-    then: Literal,
-}
-
-/// How the end of a value is found.
-#[derive(Clone, Copy, PartialEq)]
-enum Extent {
-    /// There is only the literal.
-    Empty,
-    /// Up to so many spaces: a run of words that are all ignored.
-    Words(u8),
-    /// A word, or several that commas or colons join.
-    List,
-    Quoted,
-    /// Quoted, and not ended by a quote that its URL ends in.
-    Request,
-    /// Quoted and the last of the line, which may have been cut short within it.
-    LastQuoted,
-    /// Up to the literal, or if that starts with a space, up to the first space.
-    Until,
-    /// The same for text that may hold escapes, and the literal's first byte so many times.
-    Text(u8),
-    /// Unquoted although it may hold spaces: up to so many spaces before the end of the line.
-    Middle(u8),
-    /// Up to the time.
-    User,
-    Rest,
-}
-
-/// Up to eight bytes, compared at once.
-#[derive(Clone, Copy, PartialEq)]
-struct Literal {
-    bytes: u64,
-    mask: u64,
-    length: usize,
-}
-
-impl Literal {
-    fn new(text: &[u8]) -> Self {
-        let mask = u64::MAX.unbounded_shr(64 - 8 * text.len() as u32);
-        Self { bytes: u64::from_le_bytes(window(text, 0)), mask, length: text.len() }
-    }
-
-    #[inline(always)]
-    fn is_at(&self, line: Line, at: usize) -> bool {
-        u64::from_le_bytes(window(line.bytes, at)) & self.mask == self.bytes
-    }
-
-    fn first(&self) -> u8 {
-        self.bytes as u8
-    }
-}
-
 impl Template {
     /// No two values of `parts` may touch.
     pub fn new(parts: &[Part], tail: Tail, escapes: Escapes) -> Result<Self> {
-        let mut before = steps(parts, tail);
+        let mut before = step::compile(parts, tail);
         ensure!(before.len() <= MAX_STEPS, "the format is too long");
         let is_run = |steps: &[Step]| {
             steps.iter().zip(combined::RUN).all(|(step, (field, then))| {
@@ -158,10 +80,37 @@ impl Template {
         Ok(Self { before, run, after, tail, escapes })
     }
 
-    /// Whether it starts with the run, and may end there.
+    /// Whether it is the run and at most additions, so that [`Template::read_plain`] applies.
     pub fn is_combined(&self) -> bool {
-        let is_last = |step: &Step| step.extent == Extent::LastQuoted;
-        self.before.steps.is_empty() && self.run.steps.last().is_some_and(is_last)
+        self.before.steps.is_empty()
+            && self.tail == Tail::Additions
+            && self.run.steps.last().is_some_and(|step| step.extent == Extent::LastQuoted)
+    }
+
+    /// [`Template::read`] for the line that most logs are full of, which needs no draft. It visits
+    /// the request because to return it would copy it.
+    #[inline(always)]
+    pub fn read_plain(
+        line: Line,
+        memory: &mut Memory,
+        names: &Names,
+        visit: impl FnOnce(&Request),
+    ) -> Option<()> {
+        let (&[.., quote], others) = line.marks.split_first_chunk::<6>()?;
+        let (quote, end) = (quote as usize, quote as usize + 1);
+        if line.byte(quote) != b'"'
+            || !line.starts_plainly()
+            || end != line.end && !can_go_on(line, quote, others.len())
+        {
+            return None;
+        }
+        let mut request = memory.shortcut.read(line, &mut memory.clock)?;
+        request.url.strip_prefix(b"/")?;
+        if end != line.end {
+            memory.additions.read(&line, end, &mut request, names);
+        }
+        visit(&request);
+        Some(())
     }
 
     #[inline(always)]
@@ -196,7 +145,7 @@ impl Template {
         match self.tail {
             _ if at >= line.end => {}
             Tail::Ignored => {}
-            Tail::Additions => memory.additions.read(*line, at, &mut draft.request, names),
+            Tail::Additions => memory.additions.read(line, at, &mut draft.request, names),
             Tail::Unquoted if !line.between(at, line.end).contains(&b'"') => {}
             _ => return Err(Miss::Format),
         }
@@ -220,7 +169,9 @@ impl Template {
         for (step, span) in walk.steps.iter().zip(&mut memory.spans) {
             let likely = match step.extent {
                 Extent::Until => find(rest.bytes, at, rest.end, [step.then.first()]),
-                Extent::Words(count) => find_nth(rest.bytes, at, rest.end, b' ', count.into()),
+                Extent::Words(count, separator) => {
+                    find_nth(rest.bytes, at, rest.end, separator, count.into())
+                }
                 Extent::List => end_of_word(rest, at),
                 Extent::Quoted => {
                     rest = rest.from(at);
@@ -256,7 +207,7 @@ impl Template {
     fn search(&self, step: &Step, line: &Line, at: usize, draft: &mut Draft) -> Option<usize> {
         let rest = line.from(at);
         let end = match step.extent {
-            Extent::Words(_) | Extent::List => None,
+            Extent::Words(..) | Extent::List => None,
             Extent::Until if step.then.first() == b' ' => None,
             Extent::Empty => Some(rest.start).filter(|&at| step.then.is_at(rest, at)),
             Extent::Quoted | Extent::Request | Extent::LastQuoted => self.closing_quote(step, rest),
@@ -299,7 +250,7 @@ impl Template {
         (step.extent == Extent::LastQuoted).then(|| fallback.unwrap_or(rest.end))
     }
 
-    /// Whether the mark at `at` can close the step's value. Any that follow the last come in pairs.
+    /// Whether the mark at `at` can close the step's value.
     #[inline(always)]
     fn closes(&self, step: &Step, line: Line, at: usize, marks_after: usize) -> bool {
         step.then.is_at(line, at)
@@ -307,95 +258,15 @@ impl Template {
                 _ if at + 1 == line.end => true,
                 Extent::Request => !window::<8>(line.bytes, at).starts_with(b"\" HTTP/"),
                 Extent::LastQuoted => {
-                    let is_paired = marks_after.is_multiple_of(2) || line.byte(at + 2) == b'"';
-                    self.tail != Tail::Nothing && line.byte(at + 1) == b' ' && is_paired
+                    self.tail != Tail::Nothing && can_go_on(line, at, marks_after)
                 }
                 _ => true,
             }
     }
 }
 
-impl Step {
-    /// The places of the literal, after its first byte has been passed `inside` times.
-    #[inline(always)]
-    fn places(&self, rest: Line, inside: usize) -> impl Iterator<Item = usize> {
-        let mut from = rest.start;
-        let firsts = std::iter::from_fn(move || {
-            let at = find(rest.bytes, from, rest.end, [self.then.first()]);
-            from = at + 1;
-            (at < rest.end).then_some(at)
-        });
-        firsts.skip(inside).filter(move |&at| self.then.is_at(rest, at))
-    }
-}
-
-fn steps(parts: &[Part], tail: Tail) -> Vec<Step> {
-    let mut steps: Vec<Step> = Vec::new();
-    for (place, part) in parts.iter().enumerate() {
-        let (field, inside) = match part {
-            Part::Literal(text) => {
-                let chunks = text.as_bytes().chunks(8).skip(usize::from(place > 0));
-                let step = |text| Step {
-                    extent: Extent::Empty,
-                    field: Field::Ignored,
-                    then: Literal::new(text),
-                };
-                steps.extend(chunks.map(step));
-                continue;
-            }
-            Part::Value(field, inside) => (*field, inside.as_str()),
-            Part::User => (Field::Ignored, ""),
-        };
-        let rest = &parts[place + 1..];
-        let then = match rest.first() {
-            Some(Part::Literal(text)) => &text.as_bytes()[..text.len().min(8)],
-            _ => b"",
-        };
-        let is_agent = matches!(field, Field::UserAgent(_));
-        let is_free = is_agent
-            || matches!(
-                field,
-                Field::RequestLine | Field::Url | Field::Path | Field::Query | Field::Referer
-            );
-        let (is_list, inside) = if inside == LIST { (true, "") } else { (false, inside) };
-        let inner = inside.bytes().filter(|byte| then.starts_with(&[*byte])).count() as u8;
-        let is_list = is_list || matches!(field, Field::Client | Field::ForwardedFor | Field::Host);
-        let extent = match then {
-            b"\"" if rest.len() == 1 => Extent::LastQuoted,
-            [b'"', ..] if field == Field::RequestLine => Extent::Request,
-            [b'"', ..] => Extent::Quoted,
-            [] if is_free || inside.contains(' ') || tail == Tail::Nothing => Extent::Rest,
-            b" [" if *part == Part::User => Extent::User,
-            b" " if is_agent => Extent::Middle(spaces_in(rest)),
-            [] | [b' ', ..] if is_list => Extent::List,
-            _ if is_free || inner > 0 => Extent::Text(inner),
-            [] => Extent::Words(1),
-            _ => Extent::Until,
-        };
-        let is_skipped_word = |extent, field| {
-            matches!((extent, field), (Extent::Until | Extent::Words(..32), Field::Ignored))
-        };
-        let step = Step { extent, field, then: Literal::new(then) };
-        match steps.last_mut() {
-            Some(last)
-                if is_skipped_word(last.extent, last.field)
-                    && last.then == Literal::new(b" ")
-                    && is_skipped_word(extent, field)
-                    && then.starts_with(b" ") =>
-            {
-                let count = if let Extent::Words(count) = last.extent { count } else { 1 };
-                *last = Step { extent: Extent::Words(count + 1), ..step };
-            }
-            _ => steps.push(step),
-        }
-    }
-    steps
-}
-
-fn spaces_in(parts: &[Part]) -> u8 {
-    let spaces = parts.iter().map(|part| match part {
-        Part::Literal(text) | Part::Value(_, text) => text.matches(' ').count(),
-        Part::User => 0,
-    });
-    spaces.sum::<usize>().min(u8::MAX.into()) as u8
+/// Whether what follows the quote at `at` looks like more fields, whose quotes come in pairs.
+#[inline(always)]
+fn can_go_on(line: Line, at: usize, marks_after: usize) -> bool {
+    line.byte(at + 1) == b' ' && (marks_after.is_multiple_of(2) || line.byte(at + 2) == b'"')
 }

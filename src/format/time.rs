@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use super::calendar::{self, DateOrder, Stamp};
 use super::field::Miss;
 use super::number::{self, number, two_digits};
-use super::search::{digits, window};
+use super::search::{digits, is_same, window};
 
 const DAY: i64 = 86_400;
 const YEAR_3000: i64 = 32_503_680_000;
@@ -60,7 +60,7 @@ impl Clock {
     pub fn whole(&mut self, text: &[u8], assumed: Option<i32>) -> Option<i64> {
         let Some((key, second)) = split_minute(text) else { return self.read_whole(text, assumed) };
         let (known, known_offset) = &self.minute.0;
-        if (0..4).any(|place| key[place] != known[place]) || assumed != *known_offset {
+        if !is_same(&key, known) || assumed != *known_offset {
             self.minute = ((key, assumed), self.read_whole(text, assumed)? - second);
         }
         Some(self.minute.1 + second)

@@ -93,6 +93,16 @@ fn endless_new_keys_change_no_result() {
 }
 
 #[test]
+fn a_key_is_not_expected_in_another_object() {
+    let start = format!(r#"{{"time":"{TIME}","ua":"Bot""#);
+    let long = "k".repeat(200);
+    let log = format!(
+        "{start},\"{long}\":1,\"status\":200}}\n{start},\"x\":[{{\"y\":1,\"status\":500}}]}}"
+    );
+    assert_eq!(read(log, "status"), ["200", "none"]);
+}
+
+#[test]
 fn objects_may_share_a_line_or_span_several() {
     let object = format!(r#"{{"time":"{TIME}","ua":"}}\"{{","url":"/"}}"#);
     let pretty = object.replace("{\"time", "{\r\n \"time").replace(",", ",\r\n");
@@ -159,6 +169,26 @@ fn a_spreadsheets_csv_reads_like_a_clean_one() {
 }
 
 #[test]
+fn other_rows_tell_thousands_from_decimals() {
+    let micros = |cells: [&str; 2]| {
+        let rows = cells.map(|cell| format!("{TIME}\tBot\t{cell}\n")).concat();
+        read(format!("time\tua\tduration_ms\n{rows}"), "micros").remove(2)
+    };
+    for thousands in ["1,500", "1.500", "1 500"] {
+        assert_eq!(micros(["12", thousands]), "1500000");
+    }
+    for decimals in [["0.250", "1.500"], ["12,5", "1,500"], ["12.000", "1.500"]] {
+        assert_eq!(micros(decimals), "1500");
+    }
+}
+
+#[test]
+fn lines_that_end_in_a_carriage_return_alone_are_refused() {
+    let error = detect(format!("time,ua\r{TIME},Bot\r").as_bytes(), &options(None)).err().unwrap();
+    assert!(error.to_string().contains("carriage return"));
+}
+
+#[test]
 fn a_column_may_hold_whole_lines() {
     let line =
         r#"192.0.2.1 - - [02/Mar/2026:14:00:00 +0000] ""GET / HTTP/1.1"" 200 5 ""-"" ""Bot"""#;
@@ -210,10 +240,9 @@ fn times_are_read_in_any_spelling() {
         "Mar 2 14:00:00",
         "59:59.9",
     ] {
-        assert!(
-            read(format!("time\tua\n{wrong}\tBot"), "time")[1].contains("time is not"),
-            "{wrong}"
-        );
+        let log = format!("time\tua\n{wrong}\tBot\n");
+        let error = detect(log.as_bytes(), &options(None)).err().expect(wrong).to_string();
+        assert!(error.contains("line 2, the time is not") && error.contains(wrong), "{error}");
     }
 }
 

@@ -273,7 +273,7 @@ fn mutations_of_pasted_formats_are_refused_or_usable() {
     crate::mutation::run(&seeds, |format| {
         let Ok(pasted) = syntax::pasted(&format.to_str_lossy(), &names) else { return };
         let Ok(template) =
-            template::Template::new(&pasted.parts, template::Tail::Ignored, pasted.escapes)
+            template::Template::new(&pasted.parts, step::Tail::Ignored, pasted.escapes)
         else {
             return;
         };
@@ -296,7 +296,7 @@ fn mutations_read_the_same_with_and_without_the_shortcut() {
         if line.find_iter("] ").count() == 1 && !line.contains_str("]_") && !line.contains(&b'\n') {
             let [short, long] = [(&short, line.to_vec()), (&long, line.replace("] ", "]_"))].map(
                 |(options, line)| {
-                    let records = read_with(options, line, all);
+                    let records = read_with(options, [&line[..], b"\n"].concat(), all);
                     records.into_iter().filter(|record| record.contains('|')).collect::<Vec<_>>()
                 },
             );
