@@ -105,7 +105,19 @@ impl<'a> Parts<'a> {
                     parts.word(&text[..length])?;
                     length
                 }
-                _ => 1,
+                b' '
+                | b'\t'
+                | b'-'
+                | b'/'
+                | b'.'
+                | b','
+                | b':'
+                | b';'
+                | b'@'
+                | b'_'
+                | b'\\'
+                | 0x80.. => 1,
+                _ => return None,
             };
             text = &text[length..];
         }
@@ -162,7 +174,8 @@ impl<'a> Parts<'a> {
         } else if is("am") || is("pm") {
             self.second = Some(self.second? % NOON + if is("pm") { NOON } else { 0 });
         } else if is("z") || is("utc") || is("gmt") {
-            self.offset = self.offset.or(Some(0));
+            self.second?;
+            self.offset.get_or_insert(0);
         } else if !WEEKDAYS.iter().any(shortens) && !FILLERS.into_iter().any(is) {
             // A zone's abbreviation is ambiguous, so it may only repeat an offset.
             self.offset?;

@@ -85,8 +85,8 @@ impl Shortcut {
     #[cold]
     fn new_minute(&mut self, middle: Middle, second: u8, clock: &mut Clock) -> Option<i64> {
         let text = middle.strip_prefix(b" - - [")?.strip_suffix(b"] \"")?;
-        // Only this spelling is sure to mean the same in every log.
-        if (text[2], text[6], text[17], text[20]) != (b'/', b'/', b':', b' ') {
+        // Only with the month's name is it sure to mean the same in every log.
+        if (text[17], text[20]) != (b':', b' ') || !text[3..6].iter().all(u8::is_ascii_alphabetic) {
             return None;
         }
         let time = clock.whole(text, None)?;

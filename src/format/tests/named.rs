@@ -239,6 +239,8 @@ fn times_are_read_in_any_spelling() {
         "2026-03-02 14:00 CST",
         "Mar 2 14:00:00",
         "59:59.9",
+        "02/z4r/2026:14:00:00 +0000",
+        "]2/Mar/2026:14:00:00 +0000",
     ] {
         let log = format!("time\tua\n{wrong}\tBot\n");
         let error = detect(log.as_bytes(), &options(None)).err().expect(wrong).to_string();

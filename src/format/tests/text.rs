@@ -293,7 +293,11 @@ fn mutations_read_the_same_with_and_without_the_shortcut() {
     let [short, long] = [format, &format.replace("] ", "]_")].map(|format| options(Some(format)));
     let all = "time client method url status bytes referer agent";
     crate::mutation::run(&[LINE, &LINE.replace("\"-\"", "\"https://example.org/\"")], |line| {
-        if line.find_iter("] ").count() == 1 && !line.contains_str("]_") && !line.contains(&b'\n') {
+        if line.find_iter("] ").count() == 1
+            && !line.contains_str("]_")
+            && !line.contains(&b'\n')
+            && detect(line, &short).is_ok()
+        {
             let [short, long] = [(&short, line.to_vec()), (&long, line.replace("] ", "]_"))].map(
                 |(options, line)| {
                     let records = read_with(options, [&line[..], b"\n"].concat(), all);
