@@ -1,7 +1,7 @@
 //! Adds histories to another. The result is the same in any order, and however often each is added.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -25,7 +25,7 @@ pub fn merge(writer: &Writer, sources: &[PathBuf]) -> Result<Merged> {
         let mut update = Update::new(&transaction, &mut register);
         let mut merged = Merged::default();
         // `merge *.db --db all.db` names the target too.
-        for path in sources.iter().filter(|path| !is_same_file(path, &writer.path)) {
+        for path in sources.iter().filter(|path| !writer.owns(path)) {
             let source = History::open(path)?;
             let options = Options::all(&source.db).map_err(|error| source.explain(error))?;
             if !writer.may_mix {
@@ -67,8 +67,4 @@ fn absorb(
         }
     }
     crawlers::merge(update.db, &source.db)
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

@@ -23,7 +23,7 @@ pub struct History {
 
 pub struct Writer {
     db: Connection,
-    pub(super) path: PathBuf,
+    path: PathBuf,
     /// Whether options may differ from those that the history was made with.
     pub(super) may_mix: bool,
     is_new: bool,
@@ -58,6 +58,16 @@ impl Writer {
             Ok(Self { db, path: path.to_owned(), may_mix, is_new })
         };
         open().map_err(|error| explain(error, "write", path))
+    }
+
+    /// Whether this is the history or its journal. They must not be opened as anything else, since
+    /// closing a file drops all of a process's locks on it.
+    pub fn owns(&self, path: &Path) -> bool {
+        let (Ok(ours), Ok(path)) = (self.path.canonicalize(), path.canonicalize()) else {
+            return false;
+        };
+        let suffix = path.as_os_str().as_encoded_bytes();
+        matches!(suffix.strip_prefix(ours.as_os_str().as_encoded_bytes()), Some(b"" | b"-journal"))
     }
 
     /// Runs `change` with all other writers shut out. Nothing stays unless it commits.

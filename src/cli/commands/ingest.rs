@@ -48,6 +48,7 @@ impl Ingest {
         let has_catalog = !self.knowing.catalog.files().is_empty();
         let built_in = has_catalog.then(|| Catalog::load(&[])).transpose()?;
         let writer = self.history.open()?;
+        job.found.logs.retain(|log| !log.path.as_ref().is_some_and(|path| writer.owns(path)));
 
         let (ingested, mut review) = job.run_with(true, |observer| {
             let (pipeline, built_in) = (&job.pipeline, built_in.as_ref());

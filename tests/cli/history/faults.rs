@@ -94,6 +94,14 @@ fn other_files_are_refused_and_left_alone() {
 }
 
 #[test]
+fn the_history_may_lie_among_the_logs() {
+    let (scratch, old, new) = halfway();
+    scratch.ingest(".").ingest("h.db old.log").holds("h.db", &[&old, &new]);
+    scratch.run("ingest old.log --db old.log").exits(1).says("no access log");
+    assert_eq!(scratch.read("old.log"), old.text());
+}
+
+#[test]
 fn a_run_that_understands_nothing_makes_no_history() {
     let scratch = Scratch::new();
     scratch.write("notes.txt", "nothing like a log\n").run("ingest notes.txt --db h.db").exits(1);
