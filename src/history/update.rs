@@ -70,14 +70,13 @@ impl<'a> Update<'a> {
                 superseded.push(id);
             }
             if proof == Some(true) {
-                cuts.extend(
-                    known.trace.cuts.iter().chain([(&known.trace.length, &known.trace.digest)]),
-                );
+                cuts.extend(&known.trace.cuts);
+                cuts.insert(known.trace.length, known.trace.digest);
             }
         }
 
         superseded.into_iter().try_for_each(|id| self.remove(id))?;
-        offered.trace.cuts.extend::<BTreeMap<u64, u64>>(cuts);
+        offered.trace.cuts.append(&mut cuts);
         self.store(None, offered, sheets)?;
         Ok(true)
     }

@@ -125,9 +125,12 @@ impl Source {
         let is_hopeless = impression.format.is_none()
             && first_line.is_some()
             && (head.len() < HEAD || head.contains(&0));
-        if is_hopeless && log.walked && reader.damage().is_none() {
+        // Half a first line that is still being written says nothing about its log.
+        let can_judge = log.excerpt.as_ref().is_none_or(|it| !it.is_live) || head.contains(&b'\n');
+        if can_judge && is_hopeless && log.walked && reader.damage().is_none() {
             impression.standing = Some(Standing::Stranger);
-        } else if impression.missing_agent.is_some() && never_has_agent(log, options)? {
+        } else if can_judge && impression.missing_agent.is_some() && never_has_agent(log, options)?
+        {
             impression.standing = Some(Standing::Refused(impression.without_agent()));
         } else if let Some(excerpt) = &log.excerpt {
             let narrowed = reader.narrow(excerpt, |bytes, is_last| framer.cut(bytes, is_last));

@@ -89,9 +89,10 @@ fn files_at_hand_are_told_apart_by_a_single_byte_of_the_last_line() {
 fn half_a_line_waits_until_it_is_finished() {
     let (scratch, log) = (Scratch::new(), Lines::new(10, 1, 1));
     let (text, five) = (log.text(), log.part(0..5));
-    let cuts = [20, five.text().len() + 20, text.len() - 1, text.len()];
-    for (end, whole_lines) in cuts.into_iter().zip([0, 5, 9, 10]) {
-        scratch.write("a.log", &text[..end]).ingest("a.log").ingest("a.log");
+    let before_agent = text.find(" \"http").into_iter().chain(text.find(" \"-")).min().unwrap();
+    let cuts = [20, before_agent, five.text().len() + 20, text.len() - 1, text.len()];
+    for (end, whole_lines) in cuts.into_iter().zip([0, 0, 5, 9, 10]) {
+        scratch.write("a.log", &text[..end]).ingest(".").ingest("a.log");
         scratch.holds("h.db", &[&log.part(0..whole_lines)]);
     }
 }
