@@ -2,37 +2,89 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
+use super::search::matches;
+
 /// The address without its port, brackets or zone, and IPv4 if it is mapped. `None` for a host name.
-#[inline]
+#[inline(always)]
 pub fn parse_address(text: &[u8]) -> Option<IpAddr> {
-    parse_ipv4(text).map(IpAddr::V4).or_else(|| parse_ipv6(text))
-}
-
-/// Reads `192.0.2.1` or `192.0.2.1:443`, several times as fast as the standard library.
-#[inline]
-fn parse_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
-    let digit = |byte: u8| u32::from(byte - b'0');
-    let (mut address, mut rest) = (0, text);
-    for index in 0..4 {
-        if index > 0 {
-            rest = rest.strip_prefix(b".")?;
-        }
-        let (octet, length) = match *rest {
-            [a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', ..] => {
-                (digit(a) * 100 + digit(b) * 10 + digit(c), 3)
-            }
-            [a @ b'0'..=b'9', b @ b'0'..=b'9', ..] => (digit(a) * 10 + digit(b), 2),
-            [a @ b'0'..=b'9', ..] => (digit(a), 1),
-            _ => return None,
-        };
-        address = address << 8 | u32::from(u8::try_from(octet).ok()?);
-        rest = &rest[length..];
+    match bare_ipv4(text) {
+        Some(address) => Some(address.into()),
+        None => parse_other(text),
     }
-    (rest.is_empty() || rest.strip_prefix(b":").is_some_and(is_port)).then(|| address.into())
 }
 
+/// Reads `192.0.2.1` with no branch on the lengths of its numbers, which cannot be foreseen.
+#[inline(always)]
+fn bare_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
+    let (first, last) = match (text.first_chunk(), text.last_chunk(), text) {
+        (Some(&first), Some(&last), _) if text.len() < 16 => (first, last),
+        (_, _, &[a, b, c, d, e, f, g]) => ([a, b, c, d, e, f, g, 0], [0; 8]),
+        _ => return None,
+    };
+    let rest = u64::from_le_bytes(last).unbounded_shr(8 * (16 - text.len() as u32));
+    let whole = u128::from(u64::from_le_bytes(first)) | u128::from(rest) << 64;
+    let mut ends = matches(&whole.to_le_bytes(), [b'.']) as u32 | 1 << text.len();
+    let (mut address, mut start, mut is_good) = (0, 0, true);
+    for _ in 0..4 {
+        let length = ends.trailing_zeros().wrapping_sub(start);
+        // The digits' values, moved to the top so that missing ones are zeros.
+        let digits = (whole.wrapping_shr(8 * start) as u32 ^ 0x3030_3030)
+            .wrapping_shl(length.wrapping_neg().wrapping_mul(8));
+        let [_, hundreds, tens, ones] = digits.to_le_bytes().map(u32::from);
+        let number = hundreds * 100 + tens * 10 + ones;
+        let are_digits = (digits | digits.wrapping_add(0x7676_7676)) & 0x8080_8080 == 0;
+        is_good &= (1..=3).contains(&length) & are_digits & (number < 256);
+        (address, start) = (address << 8 | number, ends.trailing_zeros() + 1);
+        ends &= ends.wrapping_sub(1);
+    }
+    (is_good & (ends == 0)).then(|| address.into())
+}
+
+fn parse_other(text: &[u8]) -> Option<IpAddr> {
+    let with_port = || {
+        let (address, port) = text.split_at(text.iter().position(|&byte| byte == b':')?);
+        bare_ipv4(address).filter(|_| is_port(&port[1..])).map(IpAddr::V4)
+    };
+    bare_ipv6(text).map(|ip| ip.to_canonical()).or_else(with_port).or_else(|| parse_ipv6(text))
+}
+
+/// Reads `2001:db8::1`, several times as fast as the standard library.
+fn bare_ipv6(text: &[u8]) -> Option<Ipv6Addr> {
+    /// The value of each hexadecimal digit, and for other bytes more than any group's.
+    static DIGITS: [u32; 256] = {
+        let (mut digits, mut byte) = ([1 << 16; 256], 0);
+        while byte < 256 {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                digits[byte] = digit;
+            }
+            byte += 1;
+        }
+        digits
+    };
+    let (mut groups, mut count, mut gap) = ([0; 8], 0, None);
+    let trimmed = text.strip_prefix(b":").filter(|rest| rest.starts_with(b":")).unwrap_or(text);
+    let trimmed = if text.ends_with(b"::") { &trimmed[..trimmed.len() - 1] } else { trimmed };
+    let is_whole = |end: Option<&u8>, other| end != Some(&b':') || other == Some(&b':');
+    let [second, last_but_one] = [text.get(1), text.iter().nth_back(1)];
+    if text.is_empty() || !is_whole(text.first(), second) || !is_whole(text.last(), last_but_one) {
+        return None;
+    }
+    for group in trimmed.split(|&byte| byte == b':') {
+        if group.len() > 4 || group.is_empty() && gap.replace(count).is_some() {
+            return None;
+        }
+        let value = group.iter().fold(0, |value, &byte| value << 4 | DIGITS[usize::from(byte)]);
+        *groups.get_mut(count)? = u16::try_from(value).ok()?;
+        count += 1;
+    }
+    let after = gap.map_or((count == 8).then_some(8), |gap| Some(gap + 1))?;
+    groups[after..].rotate_right(8 - count);
+    Some(groups.into())
+}
+
+/// Any other spelling.
 fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
-    let text = str::from_utf8(text).ok()?;
+    let text = str::from_utf8(text).ok().filter(|text| !text.contains(','))?;
     let text = match text.strip_prefix('[') {
         Some(bracketed) => bracketed.split_once(']')?.0,
         None => text,
@@ -82,11 +134,31 @@ mod tests {
 
     #[test]
     fn mutations_agree_with_the_standard_library() {
-        crate::mutation::run(&["192.0.2.10", "2001:db8::10", "[::ffff:1.2.3.4]:80"], |text| {
-            let ours = parse_address(text);
-            if let Some(theirs) = str::from_utf8(text).ok().and_then(|t| t.parse::<IpAddr>().ok()) {
-                assert_eq!(ours, Some(theirs.to_canonical()));
-            }
-        });
+        crate::mutation::run(
+            &[
+                "192.0.2.10",
+                "1.2.3.4",
+                "2001:db8::10",
+                "::",
+                "1:2:3:4:5:6:7:8",
+                "[::ffff:1.2.3.4]:80",
+            ],
+            |text| {
+                let ours = parse_address(text);
+                if let Some(theirs) =
+                    str::from_utf8(text).ok().and_then(|t| t.parse::<IpAddr>().ok())
+                {
+                    assert_eq!(ours, Some(theirs.to_canonical()));
+                }
+                if let Some(ours) = bare_ipv6(text) {
+                    assert_eq!(str::from_utf8(text).unwrap().parse(), Ok(ours));
+                }
+                if let Some(ours) = bare_ipv4(text) {
+                    let numbers =
+                        str::from_utf8(text).unwrap().split('.').map(|it| it.parse().unwrap());
+                    assert_eq!(numbers.collect::<Vec<u8>>(), ours.octets());
+                }
+            },
+        );
     }
 }

@@ -25,6 +25,11 @@ pub trait Sink: Send {
         true
     }
 
+    /// Whether it tells crawlers apart, from each other or from browsers.
+    fn uses_crawler(&self) -> bool {
+        true
+    }
+
     fn add(&mut self, hit: &Hit);
 
     /// An error stops the run.
@@ -58,6 +63,10 @@ impl<'a> Tallies<'a> {
 impl Sink for Tallies<'_> {
     fn uses_address(&self) -> bool {
         self.queries.iter().any(|query| query.uses_address())
+    }
+
+    fn uses_crawler(&self) -> bool {
+        self.queries.iter().any(|query| query.uses_crawler())
     }
 
     #[inline]

@@ -19,6 +19,7 @@ pub struct Stages<'a> {
     judge: Option<Judge<'a>>,
     once_named: Filter,
     once_judged: Filter,
+    uses_crawler: bool,
     uses_address: bool,
     uses_browser_address: bool,
     is_ordered: bool,
@@ -41,6 +42,11 @@ impl<'a> Stages<'a> {
         let selects_address = selection.dimensions().any(|dimension| dimension.uses_address());
         Self {
             pipeline,
+            uses_crawler: sink.uses_crawler()
+                || !selection.all
+                || selection.dimensions().any(|dimension| dimension.uses_crawler())
+                || verifier.is_some()
+                || sites.is_some(),
             uses_address: sink.uses_address() || selects_address || verifier.is_some(),
             uses_browser_address: sink.uses_browser_address() || selects_address,
             sink,
@@ -62,8 +68,8 @@ impl<'a> Stages<'a> {
             return;
         }
         let identity = match request.user_agent {
-            Some(user_agent) => self.namer.identify(user_agent),
-            None => CrawlerId::NONE.into(),
+            Some(user_agent) if self.uses_crawler => self.namer.identify(user_agent),
+            _ => CrawlerId::NONE.into(),
         };
         if identity.crawler != CrawlerId::NONE || self.pipeline.selection.all {
             self.examine(request, raw, file, identity);

@@ -92,6 +92,11 @@ impl Dimension {
         matches!(self, Self::Ip | Self::Network | Self::Asn)
     }
 
+    pub fn uses_crawler(self) -> bool {
+        use Dimension::*;
+        matches!(self, Crawler | Variant | Operator | Category | Verdict | Robots)
+    }
+
     /// Whether a stranger can give it any number of values.
     pub(super) fn is_many_valued(self) -> bool {
         use Dimension::*;
@@ -151,8 +156,20 @@ impl Extractor {
     }
 
     /// Appends nothing if the hit has no value.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, hit: &Hit, context: &Context, out: &mut Vec<u8>) {
+        // The usual cases are worth having in line.
+        match (self.dimension, hit.ip) {
+            (Dimension::Crawler, _) => out.extend_from_slice(&hit.identity.crawler.0.to_be_bytes()),
+            (Dimension::Time(_), _) if self.period.contains(&hit.request.time) => {
+                out.extend_from_slice(&time_value(self.period.start));
+            }
+            (Dimension::Ip, Some(ip)) => write_address(ip, out),
+            _ => self.write_any(hit, context, out),
+        }
+    }
+
+    fn write_any(&mut self, hit: &Hit, context: &Context, out: &mut Vec<u8>) {
         let request = hit.request;
         let entry = || context.catalog.get(hit.identity.crawler);
         let text = match self.dimension {
@@ -164,9 +181,7 @@ impl Extractor {
             Dimension::Category => entry().category.map_or("", Category::name).as_bytes(),
             Dimension::UserAgent => request.user_agent.unwrap_or_default(),
             Dimension::Time(period) => {
-                if !self.period.contains(&request.time) {
-                    self.period = period.around(request.time, &context.zone);
-                }
+                self.period = period.around(request.time, &context.zone);
                 return out.extend_from_slice(&time_value(self.period.start));
             }
             Dimension::Ip => match hit.ip {
@@ -213,15 +228,16 @@ pub fn network(ip: IpAddr) -> IpNet {
     IpNet::new_assert(ip, if ip.is_ipv4() { 24 } else { 48 }).trunc()
 }
 
+#[inline(always)]
 fn write_address(ip: IpAddr, out: &mut Vec<u8>) {
     match ip {
         IpAddr::V4(ip) => {
             out.push(V4);
-            out.extend(ip.octets());
+            out.extend_from_slice(&ip.octets());
         }
         IpAddr::V6(ip) => {
             out.push(V6);
-            out.extend(ip.octets());
+            out.extend_from_slice(&ip.octets());
         }
     }
 }

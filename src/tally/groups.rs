@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
-use super::prefetch::prefetch;
+use super::memory::{prefetch, reserve};
 use super::row::{Row, Wanted};
 
 /// How many look-ups are begun together.
@@ -95,6 +95,8 @@ impl Groups {
     fn insert(&mut self, hash: u32, key: &[u8], row: Row) -> usize {
         let slot = Slot { hash, row: self.rows.len() as u32 };
         self.index.insert_unique(Slot::spread(hash), slot, |slot| Slot::spread(slot.hash));
+        reserve(&mut self.rows, 1);
+        reserve(&mut self.keys, key.len());
         self.rows.push((self.keys.len()..self.keys.len() + key.len(), row));
         self.keys.extend_from_slice(key);
         slot.row as usize

@@ -1,16 +1,14 @@
-//! Turns counted rows into a table: works out each measure, and puts the rows in order.
+//! Turns counted rows into a table: works out each cell from a key and its counts.
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::dimension::{crawler, number, start};
 use super::distinct::Distinct;
-use super::field::{Direction, Field};
+use super::field::Field;
 use super::groups::Groups;
 use super::row::Row;
 use super::traffic::Coverage;
-use super::{Cell, Cells, Context, Dimension, Measure, Query, Table, Traffic, clock, key};
+use super::{Cell, Cells, Context, Measure, Query, Table, Traffic, clock, key, order};
 use crate::crawler::Category;
 
 /// A daily rate from less time than this would be a guess.
@@ -60,60 +58,10 @@ impl Layout {
     pub fn table(self, groups: Groups) -> Table {
         let columns = self.query.fields.iter().map(|field| field.column()).collect();
         let notes = estimates(&groups, self.query.exact_distinct);
-        let order = self.order(&groups);
+        let order = order::of(&groups, &self);
         let mut table = Table::new(columns, Listed { layout: self, groups, order });
         table.notes = notes;
         table
-    }
-
-    /// The positions of the rows to show, in order.
-    pub fn order(&self, groups: &Groups) -> Vec<usize> {
-        let mut order: Vec<usize> = (0..groups.len()).collect();
-        order.par_sort_by_cached_key(|&position| {
-            let (key, row) = groups.get(position);
-            let mut rank = Vec::with_capacity(key.len() + 32);
-            for &(field, direction) in &self.query.order {
-                self.write_rank(field, direction, key, row, &mut rank);
-            }
-            rank
-        });
-        order.truncate(self.query.top.unwrap_or(usize::MAX));
-        order
-    }
-
-    /// Appends bytes that sort as the field should. What is empty or `(other)` comes last.
-    fn write_rank(
-        &self,
-        field: Field,
-        direction: Direction,
-        key: &[u8],
-        row: &Row,
-        rank: &mut Vec<u8>,
-    ) {
-        let start = rank.len();
-        rank.push(0);
-        match field {
-            Field::Key(position, dimension) if dimension != Dimension::Crawler => {
-                match key::value(key, position) {
-                    Some([]) => rank[start] = 1,
-                    Some(value) => write_bytes(value, rank),
-                    None => rank[start] = 2,
-                }
-            }
-            _ => match self.cell(field, key, row) {
-                Cell::Empty | Cell::Date(_) => rank[start] = 1,
-                Cell::Text(text) => write_bytes(text.as_bytes(), rank),
-                Cell::Integer(number) => rank.extend(number.to_be_bytes()),
-                // No measure is negative, and the bits of other floats sort as they do.
-                Cell::Decimal(number) => rank.extend(number.to_be_bytes()),
-                Cell::Time(time) => rank.extend(
-                    time.duration_since(jiff::civil::DateTime::MIN).as_secs().to_be_bytes(),
-                ),
-            },
-        }
-        if direction == Direction::Descending {
-            rank[start + 1..].iter_mut().for_each(|byte| *byte = !*byte);
-        }
     }
 
     pub fn cell<'a>(&'a self, field: Field, key: &'a [u8], row: &Row) -> Cell<'a> {
@@ -202,15 +150,6 @@ impl Layout {
 /// The quotient, rounded to a multiple of `1 / scale`.
 fn ratio(dividend: f64, divisor: f64, scale: f64) -> Option<Cell<'static>> {
     (divisor > 0.0).then(|| Cell::Decimal((dividend / divisor * scale).round() / scale))
-}
-
-/// Ends the bytes with a mark that sorts before any continuation of them.
-fn write_bytes(bytes: &[u8], rank: &mut Vec<u8>) {
-    for run in bytes.split_inclusive(|&byte| byte == 0) {
-        rank.extend_from_slice(run);
-        rank.extend(run.ends_with(&[0]).then_some(1));
-    }
-    rank.extend([0, 0]);
 }
 
 /// Says which distinct counts are estimates.

@@ -9,7 +9,7 @@ use super::field::Field;
 use super::groups::Groups;
 use super::layout::Layout;
 use super::row::Row;
-use super::{Cell, Cells, Column, Dimension, Measure, Period, Table, Unit, clock, key};
+use super::{Cell, Cells, Column, Dimension, Measure, Period, Table, Unit, clock, key, order};
 
 /// A spreadsheet has room for few more.
 const MAX_COLUMNS: usize = 16_000;
@@ -54,7 +54,7 @@ pub fn table(groups: Groups, layout: Layout) -> Result<Table> {
         totals.row(&rest, Row::default).merge(row.clone(), &query.wanted);
     }
     totals.settle();
-    let (order, labels) = (layout.order(&totals), labels.to_vec());
+    let (order, labels) = (order::of(&totals, &layout), labels.to_vec());
     Ok(Table::new(columns, Pivoted { layout, groups, totals, order, labels, measure, values }))
 }
 

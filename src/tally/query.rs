@@ -148,6 +148,10 @@ impl Query {
         self.order.first().map(|(field, _)| field.name())
     }
 
+    pub fn uses_crawler(&self) -> bool {
+        self.dimensions.iter().any(|dimension| dimension.uses_crawler())
+    }
+
     pub fn uses_address(&self) -> bool {
         self.wanted.ips || self.dimensions.iter().any(|dimension| dimension.uses_address())
     }

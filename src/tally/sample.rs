@@ -23,7 +23,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    #[inline]
+    #[inline(always)]
     pub fn new(hit: &Hit, wanted: &Wanted) -> Self {
         let request = hit.request;
         Self {

@@ -72,12 +72,10 @@ impl Proxies {
     /// The client's text and address: the right-most entry of `forwarded_for` and `client` that
     /// is not a trusted proxy, since all to its left are the client's own words. If every entry
     /// is trusted, the left-most.
-    #[inline]
+    #[inline(always)]
     pub fn client<'a>(&self, request: &Request<'a>) -> (&'a [u8], Option<IpAddr>) {
         match parse_address(request.client) {
-            Some(ip) if !self.contains(ip) && !request.client.contains(&b',') => {
-                (request.client, Some(ip))
-            }
+            Some(ip) if self.is_empty() || !self.contains(ip) => (request.client, Some(ip)),
             _ => self.follow_hops(request),
         }
     }
