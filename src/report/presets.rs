@@ -92,7 +92,7 @@ impl Clue {
         };
         let features = Features { asn: true, ..Features::default() };
         let query = query(by, &format!("requests,server_seconds,{columns}"), features);
-        Arc::new(query.without(|_| false, Self::EXACT_DISTINCT as usize))
+        Arc::new(query.exact_up_to(Self::EXACT_DISTINCT as usize))
     }
 }
 

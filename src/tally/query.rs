@@ -127,6 +127,12 @@ impl Query {
         Self { lacking, wanted, exact_distinct, ..self.clone() }
     }
 
+    /// This query with distinct counts that turn into estimates above `limit`.
+    pub fn exact_up_to(&self, limit: usize) -> Self {
+        let wanted = Wanted { distinct_limit: limit, ..self.wanted };
+        Self { wanted, exact_distinct: limit, ..self.clone() }
+    }
+
     pub fn named_measures(&self) -> &[Measure] {
         &self.named
     }
