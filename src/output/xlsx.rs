@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::io::Write;
+use std::mem::{Discriminant, discriminant};
 
 use anyhow::Result;
 use jiff::civil::{DateTime, Time, date};
@@ -21,6 +22,8 @@ const LONGEST_TEXT: usize = 32_767;
 const CUT_MARK: &str = "… [cut]";
 /// Longer sheets are kept in a temporary file.
 const MOST_ROWS_IN_MEMORY: usize = 10_000;
+/// Compressing runs on one core, and at the default level it is most of the work.
+const ZIP_LEVEL: u8 = 1;
 const WIDEST_COLUMN: usize = 80;
 const FILTER_BUTTON_WIDTH: usize = 3;
 
@@ -62,6 +65,7 @@ impl Workbook {
             sheet.worksheet.set_active(self.has_lost_cells);
             self.end_sheet(sheet)?;
         }
+        self.book.set_zip_compression_level(ZIP_LEVEL);
         // The library would wrap a closed pipe in errors of its own.
         Ok(out.write_all(&self.book.save_to_buffer()?)?)
     }
@@ -157,7 +161,21 @@ impl Sheet {
         for ((column, style), cell) in (0..).zip(&mut self.styles).zip(cells) {
             let width = match style.value(&cell) {
                 Some((number, format, width)) => {
-                    self.worksheet.write_number_with_format(row, column, number, format)?;
+                    let kind = discriminant(&cell.into_owned());
+                    // A cell takes its column's format, which saves looking one up for each.
+                    match style.first_kind {
+                        Some(first) if first == kind => {
+                            self.worksheet.write_number(row, column, number)?;
+                        }
+                        Some(_) => {
+                            self.worksheet.write_number_with_format(row, column, number, format)?;
+                        }
+                        None => {
+                            self.worksheet.set_column_format(column, format)?;
+                            self.worksheet.write_number(row, column, number)?;
+                            style.first_kind = Some(kind);
+                        }
+                    }
                     width
                 }
                 None => {
@@ -182,6 +200,8 @@ struct Style {
     /// The characters that the number format adds after the whole part.
     fraction_width: usize,
     width: usize,
+    /// Of the cell whose format the column has.
+    first_kind: Option<Discriminant<Cell<'static>>>,
 }
 
 impl Style {
@@ -195,7 +215,7 @@ impl Style {
         };
         let [number, date, time] = [pattern, "yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss"]
             .map(|pattern| Format::new().set_num_format(pattern));
-        Self { number, date, time, fraction_width, width }
+        Self { number, date, time, fraction_width, width, first_kind: None }
     }
 
     /// The number that Excel stores for a cell, its format and its width; None for text.
