@@ -5,7 +5,9 @@
 //! requests: at most as many as the busiest row that was folded. That is its `requests_error`.
 
 use std::cmp::Reverse;
+use std::hash::BuildHasher;
 
+use foldhash::fast::RandomState;
 use hashbrown::HashMap;
 
 use super::groups::Groups;
@@ -21,6 +23,33 @@ const KEY_BYTES: usize = 512;
 /// keys without a row may have had.
 #[derive(Default)]
 pub struct Floors(HashMap<Vec<u8>, u64>);
+
+/// Once a table has folded, most new keys never come again, and giving each a row only to fold it
+/// is most of the work. So a key's first few requests go straight to `(other)`.
+#[derive(Default)]
+pub struct Door {
+    hasher: RandomState,
+    /// Requests turned away, by hash. Keys that share a count only get in sooner.
+    knocks: Vec<u8>,
+}
+
+impl Door {
+    const KNOCKS: u8 = 7;
+    const COUNTS: usize = 1 << 17;
+
+    /// Starts the counts afresh, and allows in the floors for all that may be turned away.
+    pub fn close(&mut self, floors: &mut Floors) {
+        self.knocks = vec![0; Self::COUNTS];
+        floors.0.values_mut().for_each(|floor| *floor += u64::from(Self::KNOCKS));
+    }
+
+    /// Only for the keys of an owner that has a floor.
+    #[inline]
+    pub fn turns_away(&mut self, key: &[u8]) -> bool {
+        let count = self.knocks.get_mut(self.hasher.hash_one(key) as usize % Self::COUNTS);
+        count.filter(|count| **count < Self::KNOCKS).map(|count| *count += 1).is_some()
+    }
+}
 
 impl Floors {
     #[inline]
@@ -45,6 +74,14 @@ pub fn is_other(key: &[u8]) -> bool {
     key::values(key).any(|value| value.is_none())
 }
 
+/// Writes the key of the `(other)` row that `key` is folded into.
+pub fn write_other(key: &[u8], other: &mut Vec<u8>) {
+    other.clear();
+    key::values(key)
+        .enumerate()
+        .for_each(|(at, value)| key::push(value.filter(|_| at == 0), other));
+}
+
 /// How much of a bounded table's room a key takes.
 pub fn weight(key: &[u8]) -> usize {
     1 + key.len() / KEY_BYTES
@@ -61,8 +98,9 @@ pub fn fold(groups: &mut Groups, floors: &mut Floors, room: usize, wanted: &Want
             return;
         }
         let (_, floor, other) = folded.entry_ref(owner(key)).or_insert_with(|| {
-            let others = key::values(key).enumerate().map(|(at, value)| value.filter(|_| at == 0));
-            (key::join(others), 0, Row::default())
+            let mut other = Vec::new();
+            write_other(key, &mut other);
+            (other, 0, Row::default())
         });
         let error = std::mem::take(&mut row.error);
         if !is_other(key) {

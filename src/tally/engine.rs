@@ -11,7 +11,7 @@ use rayon::prelude::*;
 
 pub use funnel::Funnel;
 
-use super::bound::{self, EXACT_KEYS, Floors};
+use super::bound::{self, Door, EXACT_KEYS, Floors};
 use super::groups::{BATCH, Groups};
 use super::key::{self, Keys};
 use super::layout::Layout;
@@ -33,6 +33,7 @@ pub struct Tally {
     samples: Vec<Sample>,
     groups: Groups,
     floors: Floors,
+    door: Door,
     /// How much of a bounded table's room is taken.
     load: usize,
     meter: Meter,
@@ -66,6 +67,7 @@ impl Tally {
             samples: Vec::with_capacity(BATCH),
             groups: Groups::default(),
             floors: Floors::default(),
+            door: Door::default(),
             load: 0,
             meter: Meter::default(),
         }
@@ -83,10 +85,20 @@ impl Tally {
     fn count_batch(&mut self) {
         let wanted = self.query.wanted;
         self.groups.expect(self.keys.iter());
-        for (key, sample) in self.keys.iter().zip(&self.samples) {
+        let mut other = Vec::new();
+        for (mut key, sample) in self.keys.iter().zip(&self.samples) {
+            if let Some(row) = self.groups.existing(key) {
+                row.add(sample, &wanted);
+                continue;
+            }
+            let mut error = self.floors.under(key);
+            if error > 0 && self.door.turns_away(key) {
+                bound::write_other(key, &mut other);
+                (key, error) = (&other, 0);
+            }
             let new_row = || {
                 self.load += bound::weight(key);
-                Row { error: self.floors.under(key), ..Row::default() }
+                Row { error, ..Row::default() }
             };
             self.groups.row(key, new_row).add(sample, &wanted);
         }
@@ -99,12 +111,14 @@ impl Tally {
     fn fold_if_full(&mut self) {
         if self.query.folds && self.load > EXACT_KEYS {
             self.fold(SHOWN_KEYS);
+            self.door.close(&mut self.floors);
         }
         if self.query.folds && self.query.wanted.any() && self.meter.hits_since_details > EXACT_KEYS
         {
             self.weigh_details();
             if self.meter.details > MOST_DETAIL_BYTES {
                 self.fold(self.groups.len() / 4);
+                self.door.close(&mut self.floors);
             }
         }
     }

@@ -75,6 +75,11 @@ impl Groups {
         self.keys.get(self.rows[position].0.start).into_iter().for_each(prefetch);
     }
 
+    #[inline]
+    pub fn existing(&mut self, key: &[u8]) -> Option<&mut Row> {
+        self.find(self.hash(key), key).map(|position| &mut self.rows[position].1)
+    }
+
     pub fn position(&self, key: &[u8]) -> Option<usize> {
         self.find(self.hash(key), key)
     }

@@ -6,8 +6,9 @@
 use std::sync::Arc;
 
 use super::Tally;
+use crate::tally::dimension::time_value;
 use crate::tally::row::Row;
-use crate::tally::{Context, Hit, Query, bound, key};
+use crate::tally::{Context, Dimension, Hit, Query, bound, key};
 
 const MOST_JOINT_ROWS: usize = 1500;
 
@@ -17,7 +18,8 @@ pub struct Funnel {
 }
 
 impl Funnel {
-    /// Several queries can share a funnel only if none has distinct counts, peaks or visits.
+    /// Several queries can share a funnel only if none has distinct counts, peaks or visits, and
+    /// each has at most one time, of days or finer.
     pub fn new(queries: &[Arc<Query>], context: &Arc<Context>) -> Self {
         let tally = |query| Tally::new(query, context);
         if let [only] = queries {
@@ -27,8 +29,13 @@ impl Funnel {
         let mut joint = Query::clone(&queries[0]);
         joint.folds = false;
         for &dimension in queries.iter().flat_map(|query| &query.dimensions) {
-            if joint.position(dimension).is_none() {
-                joint.dimensions.push(dimension);
+            match joint.dimensions.iter_mut().find(|known| is_alike(**known, dimension)) {
+                // The finest time stands for the others, which keeps the key short.
+                Some(Dimension::Time(known)) if let Dimension::Time(period) = dimension => {
+                    *known = period.max(*known);
+                }
+                Some(_) => {}
+                None => joint.dimensions.push(dimension),
             }
         }
         let joint = Tally::new(&Arc::new(joint), context);
@@ -57,11 +64,23 @@ impl Funnel {
     fn pour(&mut self) {
         let (joint, mut key) = (&mut self.joint, Vec::new());
         for tally in &mut self.tallies {
-            let positions = tally.query.dimensions.iter().map(|&it| joint.query.position(it));
-            let positions: Vec<usize> = positions.flatten().collect();
+            let position =
+                |wanted| joint.query.dimensions.iter().position(|&it| is_alike(it, wanted));
+            let sources = tally.query.dimensions.iter().filter_map(|&it| Some((it, position(it)?)));
+            let sources: Vec<_> = sources.collect();
+            let mut span = 0..0;
             for (joint_key, row) in joint.groups.iter() {
                 key.clear();
-                positions.iter().for_each(|&at| key::push(key::value(joint_key, at), &mut key));
+                for &(dimension, at) in &sources {
+                    let Dimension::Time(period) = dimension else {
+                        key::push(key::value(joint_key, at), &mut key);
+                        continue;
+                    };
+                    if !span.contains(&row.counts.first_seen) {
+                        span = period.around(row.counts.first_seen, &joint.context.zone);
+                    }
+                    key::push(Some(&time_value(span.start)), &mut key);
+                }
                 let new_row = || {
                     tally.load += bound::weight(&key);
                     Row { error: tally.floors.under(&key), ..Row::default() }
@@ -73,4 +92,8 @@ impl Funnel {
         joint.groups.clear();
         joint.load = 0;
     }
+}
+
+fn is_alike(one: Dimension, other: Dimension) -> bool {
+    one == other || matches!((one, other), (Dimension::Time(_), Dimension::Time(_)))
 }
