@@ -1,4 +1,4 @@
-//! Remembers where real browsers are, in a few megabytes however many there are.
+//! Remembers where real browsers are, in under a megabyte however many there are.
 //!
 //! A browser fetches a page's assets and says which page sent it. Clients that do so are marked in
 //! fixed tables, by hash. A collision can only make a crawler look more like a browser.
@@ -9,8 +9,10 @@ use super::urls;
 use crate::tally::{Hit, url};
 use crate::verify::Asns;
 
-const ADDRESS_BITS: u32 = 24;
-const ORIGIN_BITS: u32 = 17;
+// Both tables must stay in a core's own cache, so only one address in eight is followed.
+const ADDRESS_BITS: u32 = 21;
+const THINNING_BITS: u32 = 3;
+const ORIGIN_BITS: u32 = 15;
 const BATCH: usize = 256;
 
 pub struct Browsers {
@@ -18,7 +20,7 @@ pub struct Browsers {
     pub requests: u64,
     /// Those that were for an asset or had a referrer.
     pub lifelike: u64,
-    /// One bit for each address that made a lifelike request.
+    /// One bit for each followed address that made a lifelike request.
     addresses: Vec<u64>,
     /// Lifelike requests by origin.
     origins: Vec<u32>,
@@ -67,7 +69,7 @@ impl Browsers {
     }
 
     fn mark_pending(&mut self) {
-        for bit in self.pending.iter().copied().map(address_bit) {
+        for bit in self.pending.iter().copied().filter_map(address_bit) {
             self.addresses[bit / 64] |= 1 << (bit % 64);
         }
         self.pending.drain(..).for_each(|ip| count(&mut self.origins, Origin::Network(ip)));
@@ -92,11 +94,12 @@ impl Browsers {
     /// About what share of these addresses never made a lifelike request.
     pub fn lifeless_share(&self, addresses: &[IpAddr]) -> f64 {
         let is_unmarked = |bit: &usize| self.addresses[bit / 64] >> (bit % 64) & 1 == 0;
-        let unmarked = addresses.iter().map(|&ip| address_bit(ip)).filter(is_unmarked).count();
+        let bits: Vec<usize> = addresses.iter().copied().filter_map(address_bit).collect();
+        let unmarked = bits.iter().copied().filter(is_unmarked).count();
         // The fuller the table, the more addresses are marked by a collision alone.
         let free: u32 = self.addresses.iter().map(|word| word.count_zeros()).sum();
         let free_share = f64::from(free.max(1)) / f64::from(1 << ADDRESS_BITS);
-        unmarked as f64 / addresses.len().max(1) as f64 / free_share
+        unmarked as f64 / bits.len().max(1) as f64 / free_share
     }
 }
 
@@ -118,14 +121,15 @@ fn count(origins: &mut [u32], origin: Origin) {
     *count = count.saturating_add(1);
 }
 
+/// `None` if the address is not followed.
 #[inline]
-fn address_bit(ip: IpAddr) -> usize {
+fn address_bit(ip: IpAddr) -> Option<usize> {
     let number = match ip {
         IpAddr::V4(ip) => u64::from(ip.to_bits()),
         // A device changes the lower half of its address at will.
         IpAddr::V6(ip) => (ip.to_bits() >> 64) as u64,
     };
-    scatter(number, ADDRESS_BITS)
+    Some(scatter(number, ADDRESS_BITS + THINNING_BITS)).filter(|bit| bit >> ADDRESS_BITS == 0)
 }
 
 #[inline]

@@ -30,8 +30,12 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 /// The same for a clue's distinct count, which may be an estimate, and so even above its requests.
 pub fn distinct(count: u64, requests: u64, noun: &str) -> String {
-    let about = if count > Clue::EXACT_DISTINCT { "about " } else { "" };
-    format!("{about}{}", counted(count.min(requests), noun))
+    if count <= Clue::EXACT_DISTINCT {
+        return counted(count, noun);
+    }
+    let count = count.min(requests);
+    let step = 10_u64.pow(count.ilog10().saturating_sub(2));
+    format!("about {}", counted(count / step * step, noun))
 }
 
 pub fn share(part: u64, whole: u64) -> String {
