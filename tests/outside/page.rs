@@ -58,7 +58,7 @@ fn a_strangers_markup_stays_text_and_nothing_is_loaded() {
             window.owned === undefined,
             document.querySelectorAll('img, link, [src]').length,
             document.scripts.length,
-            document.querySelector('.finding p').textContent.includes('onerror=window.owned=1'),
+            document.querySelector('.trap p').textContent.includes('onerror=window.owned=1'),
             text.includes('\\u202e'),
         ]";
     // The page has one script, and the probe is the other.
