@@ -176,7 +176,7 @@ impl Report {
         }
         match findings.len() {
             0 => writeln!(out, "No findings.")?,
-            ..=PRINTED => {}
+            1..=PRINTED => {}
             all => writeln!(out, "{} more in findings.csv.", all - PRINTED)?,
         }
         if let Some(line) = report.facts.missing_costs() {
