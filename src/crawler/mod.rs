@@ -18,8 +18,8 @@ mod words;
 
 pub use catalog::{Catalog, nearest};
 pub use entry::{
-    AddressList, Category, Crawler, CrawlerId, Identity, Method, Obedience, Proofs, RobotsPolicy,
-    Variant, Wildcard,
+    AddressList, Category, Crawler, CrawlerId, Identity, Method, Obedience, Proofs, Variant,
+    Wildcard,
 };
 pub use namer::Namer;
 
