@@ -2,6 +2,8 @@
 //!
 //! Modules are declared in the order that data flows, and each imports only from those above it.
 
+mod memory;
+
 mod input;
 
 mod format;

@@ -6,6 +6,7 @@
 use std::hash::{BuildHasher, Hasher};
 
 use super::{CrawlerId, Identity, Variant};
+use crate::memory::prefetch;
 
 const BUCKETS: usize = 1 << 14;
 const ID_BITS: u32 = 20;
@@ -22,7 +23,7 @@ pub struct Cache {
 #[repr(align(32))]
 struct Bucket([u64; 4]);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Key(u64);
 
 impl Key {
@@ -41,14 +42,17 @@ impl Cache {
         Self { seed: Default::default(), buckets }
     }
 
-    #[inline]
+    /// Also starts to fetch the key's entry from memory.
+    #[inline(always)]
     pub fn key(&self, user_agent: &[u8]) -> Key {
         let mut hasher = self.seed.build_hasher();
         hasher.write(user_agent);
-        Key(hasher.finish())
+        let key = Key(hasher.finish());
+        prefetch(&self.buckets[key.bucket()]);
+        key
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: Key) -> Option<Identity> {
         let is_it = |entry: u64| entry >> IDENTITY_BITS == key.tag();
         let Bucket([first, others @ ..]) = self.buckets[key.bucket()];

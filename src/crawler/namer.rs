@@ -32,7 +32,17 @@ impl<'a> Namer<'a> {
     /// `(empty)` for no text, and `(none)` for a browser.
     #[inline]
     pub fn identify(&mut self, user_agent: &[u8]) -> Identity {
-        let key = self.cache.key(user_agent);
+        self.identify_expected(self.expect(user_agent), user_agent)
+    }
+
+    /// The first half of `identify`. The second is quicker if other work comes between.
+    #[inline(always)]
+    pub fn expect(&self, user_agent: &[u8]) -> Key {
+        self.cache.key(user_agent)
+    }
+
+    #[inline(always)]
+    pub fn identify_expected(&mut self, key: Key, user_agent: &[u8]) -> Identity {
         self.cache.get(key).unwrap_or_else(|| self.identify_new(key, user_agent))
     }
 

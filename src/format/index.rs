@@ -2,6 +2,7 @@
 //! instructions, so that a matcher steps from mark to mark and never looks at the bytes between.
 
 use super::search::matches;
+use crate::memory::{CACHE_LINE, prefetch_line};
 
 /// The two bytes that are marks.
 pub type Marks = [u8; 2];
@@ -191,15 +192,9 @@ fn list_bits(mut bits: u64, base: u32, places: &mut [u32; 64]) {
 /// Asks for the bytes that will be indexed next, so that they arrive while this line is parsed.
 #[inline(always)]
 pub fn prefetch_after(line: Line) {
-    #[cfg(target_arch = "x86_64")]
     for group in 0..5 {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        let address = line.bytes.as_ptr().wrapping_add(line.start + CHUNK + 64 * group);
-        // SAFETY: a prefetch is only a hint, for any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+        prefetch_line(line.bytes.as_ptr().wrapping_add(line.start + CHUNK + CACHE_LINE * group));
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = line;
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -45,7 +45,7 @@ pub use detect::detect;
 pub use framer::{Framer, Layout};
 pub use options::Options;
 pub use parser::Parser;
-pub use request::{Cache, Content, Record, Request};
+pub use request::{Cache, Content, PlainLine, Record, Request, Visitor};
 
 use crate::input::MAX_LINE;
 

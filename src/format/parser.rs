@@ -13,7 +13,7 @@ use super::framer::{Framing, Layout};
 use super::index::{self, Index, Line, Marks};
 use super::options::Options;
 use super::reader::{Kind, Reader, Reading};
-use super::request::{Content, Record, Request};
+use super::request::{Content, PlainLine, Record, Visitor};
 use super::template::Template;
 use super::w3c::{self, Directives};
 use super::{MAX_LINE, array, pieces, template, wrapper};
@@ -28,14 +28,35 @@ pub struct Parser {
 /// Takes each record, with how it was read.
 type Visit<'v> = &'v mut dyn FnMut(Record<'_>, Option<Reading>);
 
+/// Saves up plain lines for a visitor.
+struct Batch<'a, 'v> {
+    lines: Vec<PlainLine<'a>>,
+    visitor: &'v mut dyn Visitor,
+}
+
+impl Batch<'_, '_> {
+    fn flush(&mut self) {
+        if !self.lines.is_empty() {
+            self.visitor.plain_lines(&self.lines);
+            self.lines.clear();
+        }
+    }
+
+    fn record(&mut self, record: Record) {
+        self.flush();
+        self.visitor.record(record);
+    }
+}
+
 impl Parser {
     pub fn new(options: &Options) -> Self {
         Self { reader: Reader::new(options.0.clone()), index: Index::default(), buffer: Vec::new() }
     }
 
     /// Visits every record of a block that the framer cut, in order.
-    pub fn parse(&mut self, layout: &Layout, mut block: &[u8], mut visit: impl FnMut(Record<'_>)) {
+    pub fn parse(&mut self, layout: &Layout, mut block: &[u8], visitor: &mut dyn Visitor) {
         self.begin(layout);
+        let mut batch = Batch { lines: Vec::new(), visitor };
         let usual = layout
             .usual
             .filter(|usual| !usual.is_enveloped && !matches!(layout.framing, Framing::Array));
@@ -44,10 +65,11 @@ impl Parser {
             let length = if let Some(usual) = usual
                 && let Some(length) = index.advance(block, self.marks(usual.kind), MAX_LINE)
             {
-                length.max(self.lines(layout, usual, &index, block, &mut visit))
+                length.max(self.lines(layout, usual, &index, block, &mut batch))
             } else {
-                self.any_record(layout, block, &mut |record, _| visit(record))
+                self.any_record(layout, block, &mut |record, _| batch.record(record))
             };
+            batch.flush();
             block = &block[length..];
         }
         self.index = index;
@@ -56,13 +78,13 @@ impl Parser {
     /// Visits the indexed lines. Returns the end of the last record that was not read the usual
     /// way, which may have taken in lines beyond them.
     #[inline(always)]
-    fn lines(
+    fn lines<'a>(
         &mut self,
         layout: &Layout,
         usual: Reading,
         index: &Index,
-        block: &[u8],
-        visit: &mut impl FnMut(Record<'_>),
+        block: &'a [u8],
+        batch: &mut Batch<'a, '_>,
     ) -> usize {
         let is_combined = matches!(usual, Reading { kind: Kind::Text(format), prefixes: 0, .. }
             if self.reader.formats.texts[format].template.is_combined());
@@ -73,17 +95,18 @@ impl Parser {
             }
             index::prefetch_after(line);
             let Reader { memory, formats, .. } = &mut self.reader;
-            let visit_plain = |request: &Request| visit(one_line(line.text(), request));
+            let visit_plain = |request| batch.lines.push(PlainLine { raw: line.text(), request });
             let mut read = None;
             if is_calm && is_combined {
                 read = Template::read_plain(line, memory, &formats.names, visit_plain);
             }
             if is_calm && read.is_none() {
-                read = self.usual_record(usual, line, visit);
+                read = self.usual_record(usual, line, batch);
             }
             if read.is_none() {
                 let rest = &block[line.start..];
-                done = line.start + self.any_record(layout, rest, &mut |record, _| visit(record));
+                done = line.start
+                    + self.any_record(layout, rest, &mut |record, _| batch.record(record));
                 is_calm = self.is_calm(layout);
             }
         }
@@ -92,11 +115,11 @@ impl Parser {
 
     /// Visits `line` if it is a whole request in the usual format.
     #[inline(never)]
-    fn usual_record(
+    fn usual_record<'a>(
         &mut self,
         usual: Reading,
-        line: Line,
-        visit: &mut impl FnMut(Record<'_>),
+        line: Line<'a, '_>,
+        batch: &mut Batch<'a, '_>,
     ) -> Option<()> {
         let (raw, mut inner, mut draft) = (line.text(), line, Draft::default());
         if usual.prefixes > 0 {
@@ -111,9 +134,12 @@ impl Parser {
             return None;
         }
         if draft.is_rough() {
+            let mut draft: Draft = draft;
             draft.finish(&mut Arena::new(&mut self.buffer, raw));
+            batch.record(Record { raw, lines: 1, content: Content::Request(&draft.request) });
+        } else {
+            batch.lines.push(PlainLine { raw, request: draft.request });
         }
-        visit(one_line(raw, &draft.request));
         Some(())
     }
 
@@ -241,11 +267,6 @@ impl Parser {
         self.read(text, without_line_end(run), lines, visit);
         run.len()
     }
-}
-
-#[inline(always)]
-fn one_line<'a>(raw: &'a [u8], request: &'a Request<'a>) -> Record<'a> {
-    Record { raw, lines: 1, content: Content::Request(request) }
 }
 
 fn without_line_end(line: &[u8]) -> &[u8] {

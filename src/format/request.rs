@@ -1,5 +1,29 @@
 //! One request, as every log format yields it.
 
+/// Takes a block's records, in order.
+pub trait Visitor {
+    fn record(&mut self, record: Record);
+
+    /// Most records come in batches, so that the work on one need not wait for that on the last.
+    fn plain_lines(&mut self, lines: &[PlainLine]) {
+        for PlainLine { raw, request } in lines {
+            self.record(Record { raw, lines: 1, content: Content::Request(request) });
+        }
+    }
+}
+
+impl<F: FnMut(Record)> Visitor for F {
+    fn record(&mut self, record: Record) {
+        self(record);
+    }
+}
+
+/// A request that is one line of the block, and borrows from nothing else.
+pub struct PlainLine<'a> {
+    pub raw: &'a [u8],
+    pub request: Request<'a>,
+}
+
 /// A line of a log, or the several lines that hold one request.
 #[derive(Clone, Copy, Debug)]
 pub struct Record<'a> {

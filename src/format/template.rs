@@ -90,11 +90,11 @@ impl Template {
     /// [`Template::read`] for the line that most logs are full of, which needs no draft. It visits
     /// the request because to return it would copy it.
     #[inline(always)]
-    pub fn read_plain(
-        line: Line,
+    pub fn read_plain<'a>(
+        line: Line<'a, '_>,
         memory: &mut Memory,
         names: &Names,
-        visit: impl FnOnce(&Request),
+        visit: impl FnOnce(Request<'a>),
     ) -> Option<()> {
         let (&[.., quote], others) = line.marks.split_first_chunk::<6>()?;
         let (quote, end) = (quote as usize, quote as usize + 1);
@@ -109,7 +109,7 @@ impl Template {
         if end != line.end {
             memory.additions.read(&line, end, &mut request, names);
         }
-        visit(&request);
+        visit(request);
         Some(())
     }
 

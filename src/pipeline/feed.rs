@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use bstr::ByteSlice;
 
 use super::ledger::{Account, Ledger, Lines, Standing};
-use crate::format::{self, Content, Framer, Layout, Parser};
+use crate::format::{self, Content, Framer, Layout, Parser, Record};
 use crate::input::{HEAD, Log, Piece, Reader};
 
 /// How much of a first line a message shows.
@@ -170,7 +170,7 @@ fn never_has_agent(log: &Log, options: &format::Options) -> anyhow::Result<bool>
     let (mut parser, mut has_agent) = (Parser::new(options), false);
     while !has_agent && let Some(piece) = reader.next(|bytes, is_last| framer.cut(bytes, is_last)) {
         let Piece::Records(block, layout) = piece else { continue };
-        parser.parse(&layout, &block, |record| {
+        parser.parse(&layout, &block, &mut |record: Record| {
             has_agent |= matches!(record.content, Content::Request(it) if it.user_agent.is_some());
         });
     }

@@ -3,13 +3,15 @@
 use super::held::Held;
 use super::{Pipeline, Sink};
 use crate::crawler::{CrawlerId, Identity, Namer};
-use crate::format::Request;
+use crate::format::{PlainLine, Request};
 use crate::robots::Judge;
 use crate::tally::{Filter, Hit, Stage, Traffic};
 use crate::verify::{Checker, Verdict, is_private};
 
 /// How many requests a thread sets aside for DNS before it waits for the answers.
 const MAX_HELD: usize = 20_000;
+/// How many requests are named together.
+const BATCH: usize = 64;
 
 pub struct Stages<'a> {
     pipeline: &'a Pipeline,
@@ -62,7 +64,6 @@ impl<'a> Stages<'a> {
         }
     }
 
-    #[inline(always)]
     pub fn pass(&mut self, request: &Request, raw: &[u8], file: &'a str) {
         if !self.traffic.admit(request) {
             return;
@@ -76,6 +77,38 @@ impl<'a> Stages<'a> {
         }
     }
 
+    /// `pass` for many, one step at a time. Whether a request is a crawler's cannot be foreseen,
+    /// so those that are get picked without a branch.
+    pub fn pass_all(&mut self, lines: &[PlainLine], file: &'a str) {
+        if !self.uses_crawler {
+            return lines.iter().for_each(|line| self.pass(&line.request, line.raw, file));
+        }
+        let all = self.pipeline.selection.all;
+        for lines in lines.chunks(BATCH) {
+            let (mut admitted, mut count) = ([(0, Default::default()); BATCH], 0);
+            for (at, PlainLine { request, .. }) in lines.iter().enumerate() {
+                if self.traffic.admit(request) {
+                    admitted[count] =
+                        (at, self.namer.expect(request.user_agent.unwrap_or_default()));
+                    count += 1;
+                }
+            }
+            let (mut picked, mut picks) = ([(0, CrawlerId::NONE.into()); BATCH], 0);
+            for &(at, key) in &admitted[..count] {
+                let identity = match lines[at].request.user_agent {
+                    Some(user_agent) => self.namer.identify_expected(key, user_agent),
+                    None => CrawlerId::NONE.into(),
+                };
+                picked[picks] = (at, identity);
+                picks += usize::from(all | (identity.crawler != CrawlerId::NONE));
+            }
+            for &(at, identity) in &picked[..picks] {
+                self.examine(&lines[at].request, lines[at].raw, file, identity);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn examine(&mut self, request: &Request, raw: &[u8], file: &'a str, identity: Identity) {
         let uses_address =
             self.uses_address && (self.uses_browser_address || identity.crawler != CrawlerId::NONE);
@@ -101,7 +134,7 @@ impl<'a> Stages<'a> {
         self.deliver(&hit);
     }
 
-    #[inline]
+    #[inline(always)]
     fn deliver(&mut self, hit: &Hit) {
         if self.once_judged.accepts(hit, &self.pipeline.context) {
             self.traffic.select(hit.identity.crawler, 1);

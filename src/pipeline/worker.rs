@@ -6,7 +6,7 @@ use super::ledger::{Entry, Reject};
 use super::queue::{Place, Queue};
 use super::stages::{Clients, Stages};
 use super::{Observer, Pipeline, Sink};
-use crate::format::{Content, Parser, Record};
+use crate::format::{Content, Parser, PlainLine, Record, Request, Visitor};
 use crate::input::{MAX_LINE, Piece};
 use crate::tally::Traffic;
 
@@ -15,7 +15,9 @@ const TOO_LONG: &str = "longer than 1 MiB";
 const KEPT_BYTES: usize = 200;
 
 /// The books of the block in hand.
-struct Books {
+struct Books<'a, 's> {
+    file: &'a str,
+    stages: &'s mut Stages<'a>,
     entry: Entry,
     /// Each with its line in the block. `None` if nobody wants them.
     rejects: Option<Vec<(u64, &'static str, Vec<u8>)>>,
@@ -34,10 +36,10 @@ pub fn work(
     while let Some(job) = queue.next(&mut place) {
         let file = &job.feed.log.name;
         let rejects = observer.wants_rejects().then(Vec::new);
-        let mut books = Books { entry: Entry::default(), rejects };
+        let mut books = Books { file, stages: &mut stages, entry: Entry::default(), rejects };
         match job.piece {
             Piece::Records(block, layout) => {
-                parser.parse(&layout, &block, |record| books.enter(record, file, &mut stages));
+                parser.parse(&layout, &block, &mut books);
                 (books.entry.bytes, books.entry.damage) = (block.len() as u64, block.damage());
             }
             Piece::Overlong(start) => {
@@ -45,15 +47,16 @@ pub fn work(
                 books.entry.line_ends = 1;
             }
         }
+        let Books { entry, rejects, .. } = books;
         observer.advance(job.progress);
         stages.catch_up();
 
         queue.in_turn(&place, || {
             let mut ledger = job.feed.ledger.lock().unwrap();
             let lines_before = ledger.total.line_ends;
-            ledger.post(job.number, books.entry);
+            ledger.post(job.number, entry);
             drop(ledger);
-            for (line, reason, text) in books.rejects.iter().flatten() {
+            for (line, reason, text) in rejects.iter().flatten() {
                 observer.reject(Reject { file, line: lines_before + line, reason, text })?;
             }
             stages.sink.end_block()
@@ -62,22 +65,39 @@ pub fn work(
     Ok(stages.finish())
 }
 
-impl Books {
-    #[inline(always)]
-    fn enter<'a>(&mut self, record: Record, file: &'a str, stages: &mut Stages<'a>) {
+impl Visitor for Books<'_, '_> {
+    fn record(&mut self, record: Record) {
         match record.content {
             // Whether a long line fits in a block must not decide whether it is read.
             _ if record.raw.len() > MAX_LINE => self.reject(TOO_LONG, &record.raw[..KEPT_BYTES]),
             Content::Request(request) => {
-                self.entry.lines.counted += 1;
-                self.entry.has_agent_field |= request.user_agent.is_some();
-                self.entry.has_agent |= request.user_agent.is_some_and(|agent| !agent.is_empty());
-                stages.pass(request, record.raw, file);
+                self.count([request].into_iter());
+                self.stages.pass(request, record.raw, self.file);
             }
             Content::Skipped => self.entry.lines.skipped += 1,
             Content::Unreadable(reason) => self.reject(reason, record.raw),
         }
         self.entry.line_ends += u64::from(record.lines);
+    }
+
+    fn plain_lines(&mut self, lines: &[PlainLine]) {
+        self.entry.line_ends += lines.len() as u64;
+        self.count(lines.iter().map(|line| &line.request));
+        self.stages.pass_all(lines, self.file);
+    }
+}
+
+impl Books<'_, '_> {
+    #[inline]
+    fn count<'r>(&mut self, requests: impl ExactSizeIterator<Item = &'r Request<'r>>) {
+        self.entry.lines.counted += requests.len() as u64;
+        for agent in requests.filter_map(|request| request.user_agent) {
+            self.entry.has_agent_field = true;
+            self.entry.has_agent |= !agent.is_empty();
+            if self.entry.has_agent {
+                break;
+            }
+        }
     }
 
     #[cold]

@@ -73,7 +73,7 @@ impl Tally {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, hit: &Hit) {
         self.keys.push(hit, &self.context);
         self.samples.push(Sample::new(hit, &self.query.wanted));
@@ -82,6 +82,7 @@ impl Tally {
         }
     }
 
+    #[inline(never)]
     fn count_batch(&mut self) {
         let wanted = self.query.wanted;
         self.groups.expect(self.keys.iter());

@@ -7,8 +7,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
-use super::memory::{prefetch, reserve};
 use super::row::{Row, Wanted};
+use crate::memory::{prefetch, reserve};
 
 /// How many look-ups are begun together.
 pub const BATCH: usize = 64;
@@ -40,7 +40,7 @@ impl Slot {
 
 impl Groups {
     /// The row for `key`, made by `new` if there is none yet.
-    #[inline]
+    #[inline(always)]
     pub fn row(&mut self, key: &[u8], new: impl FnOnce() -> Row) -> &mut Row {
         let hash = self.hash(key);
         let position = self.find(hash, key).unwrap_or_else(|| self.insert(hash, key, new()));
@@ -91,12 +91,18 @@ impl Groups {
         hasher.finish() as u32
     }
 
-    #[inline]
+    #[inline(always)]
     fn find(&self, hash: u32, key: &[u8]) -> Option<usize> {
-        let is_it = |slot: &Slot| slot.hash == hash && is_same(self.get(slot.row as usize).0, key);
-        self.index.find(Slot::spread(hash), is_it).map(|slot| slot.row as usize)
+        let mut slots = self.index.iter_hash(Slot::spread(hash));
+        loop {
+            let slot = slots.next()?;
+            if slot.hash == hash && is_same(self.get(slot.row as usize).0, key) {
+                return Some(slot.row as usize);
+            }
+        }
     }
 
+    #[inline(never)]
     fn insert(&mut self, hash: u32, key: &[u8], row: Row) -> usize {
         let slot = Slot { hash, row: self.rows.len() as u32 };
         self.index.insert_unique(Slot::spread(hash), slot, |slot| Slot::spread(slot.hash));
@@ -160,7 +166,7 @@ impl Groups {
 }
 
 /// Most keys are so short that a call of `memcmp` would cost more than comparing them.
-#[inline]
+#[inline(always)]
 fn is_same(ours: &[u8], theirs: &[u8]) -> bool {
     fn ends<const N: usize>(key: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
         (key.first_chunk(), key.last_chunk())

@@ -19,7 +19,7 @@ impl Keys {
         Self { extractors, bytes: Vec::new(), ends: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, hit: &Hit, context: &Context) {
         for extractor in &mut self.extractors {
             self.bytes.extend_from_slice(&[0; 4]);

@@ -17,7 +17,6 @@ mod key;
 mod layout;
 pub mod listing;
 mod measure;
-mod memory;
 mod minutes;
 pub mod names;
 mod order;

@@ -1,26 +1,29 @@
-//! Hints that make a large table faster to reach. They change no result.
+//! Hints that make memory faster to reach. They change no result.
 
-const CACHE_LINE: usize = 64;
+pub const CACHE_LINE: usize = 64;
 
 /// Asks the processor for `value` ahead of its use.
 #[inline]
 pub fn prefetch<T>(value: &T) {
-    let start = std::ptr::from_ref(value).cast::<i8>();
-    for offset in (0..size_of::<T>()).step_by(CACHE_LINE).chain([size_of::<T>() - 1]) {
-        prefetch_line(start.wrapping_add(offset));
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    for line in 0..size_of::<T>().div_ceil(CACHE_LINE) {
+        prefetch_line(start.wrapping_add(line * CACHE_LINE));
+    }
+    if size_of::<T>() > align_of::<T>() {
+        prefetch_line(start.wrapping_add(size_of::<T>() - 1));
     }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[inline]
-fn prefetch_line(address: *const i8) {
+pub fn prefetch_line(address: *const u8) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-    // SAFETY: every x86-64 processor has this instruction, and it never faults.
-    unsafe { _mm_prefetch(address, _MM_HINT_T0) }
+    // SAFETY: every x86-64 processor has this instruction, and no address makes it fault.
+    unsafe { _mm_prefetch(address.cast(), _MM_HINT_T0) }
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn prefetch_line(_: *const i8) {}
+pub fn prefetch_line(_: *const u8) {}
 
 /// Makes room for `additional` items. A large list asks for huge pages, since with small ones a
 /// read at a random place waits for the page tables as well as for the item.
