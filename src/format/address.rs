@@ -4,13 +4,35 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use super::search::matches;
 
-/// The address without its port, brackets or zone, and IPv4 if it is mapped. `None` for a host name.
-#[inline(always)]
-pub fn parse_address(text: &[u8]) -> Option<IpAddr> {
-    match bare_ipv4(text) {
-        Some(address) => Some(address.into()),
-        None => parse_other(text),
+/// An address as one number, with IPv4 in its mapped place among IPv6. This is what travels with a
+/// request: an [`IpAddr`] is unaligned bytes, and the processor stalls on each copy of a fresh one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address(pub u128);
+
+impl Address {
+    #[inline(always)]
+    pub fn ip(self) -> IpAddr {
+        match self.0 >> 32 {
+            0xffff => Ipv4Addr::from_bits(self.0 as u32).into(),
+            _ => Ipv6Addr::from_bits(self.0).into(),
+        }
     }
+}
+
+impl<T: Into<IpAddr>> From<T> for Address {
+    #[inline(always)]
+    fn from(ip: T) -> Self {
+        Self(match ip.into() {
+            IpAddr::V4(ip) => 0xffff << 32 | u128::from(ip.to_bits()),
+            IpAddr::V6(ip) => ip.to_bits(),
+        })
+    }
+}
+
+/// The address without its port, brackets or zone. `None` for a host name.
+#[inline(always)]
+pub fn parse_address(text: &[u8]) -> Option<Address> {
+    bare_ipv4(text).map(Address::from).or_else(|| parse_other(text))
 }
 
 /// Reads `192.0.2.1` with no branch on the lengths of its numbers, which cannot be foreseen.
@@ -40,12 +62,12 @@ fn bare_ipv4(text: &[u8]) -> Option<Ipv4Addr> {
     (is_good & (ends == 0)).then(|| address.into())
 }
 
-fn parse_other(text: &[u8]) -> Option<IpAddr> {
+fn parse_other(text: &[u8]) -> Option<Address> {
     let with_port = || {
         let (address, port) = text.split_at(text.iter().position(|&byte| byte == b':')?);
-        bare_ipv4(address).filter(|_| is_port(&port[1..])).map(IpAddr::V4)
+        bare_ipv4(address).filter(|_| is_port(&port[1..])).map(Address::from)
     };
-    bare_ipv6(text).map(|ip| ip.to_canonical()).or_else(with_port).or_else(|| parse_ipv6(text))
+    bare_ipv6(text).map(Address::from).or_else(with_port).or_else(|| parse_ipv6(text))
 }
 
 /// Reads `2001:db8::1`, several times as fast as the standard library.
@@ -83,7 +105,7 @@ fn bare_ipv6(text: &[u8]) -> Option<Ipv6Addr> {
 }
 
 /// Any other spelling.
-fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
+fn parse_ipv6(text: &[u8]) -> Option<Address> {
     let text = str::from_utf8(text).ok().filter(|text| !text.contains(','))?;
     let text = match text.strip_prefix('[') {
         Some(bracketed) => bracketed.split_once(']')?.0,
@@ -95,7 +117,7 @@ fn parse_ipv6(text: &[u8]) -> Option<IpAddr> {
         address.parse().ok().filter(|_| is_port(port.as_bytes()))
     };
     let address: Ipv6Addr = text.parse().ok().or_else(without_port)?;
-    Some(address.to_canonical())
+    Some(address.into())
 }
 
 fn is_port(text: &[u8]) -> bool {
@@ -121,7 +143,7 @@ mod tests {
             ("fe80::1%3", "fe80::1"),
             ("[fe80::1%eth0]:80", "fe80::1"),
         ] {
-            assert_eq!(parse_address(text.as_bytes()), Some(address.parse().unwrap()), "{text}");
+            assert_eq!(parse_address(text.as_bytes()).unwrap().ip().to_string(), address, "{text}");
         }
     }
 
@@ -144,7 +166,7 @@ mod tests {
                 "[::ffff:1.2.3.4]:80",
             ],
             |text| {
-                let ours = parse_address(text);
+                let ours = parse_address(text).map(Address::ip);
                 if let Some(theirs) =
                     str::from_utf8(text).ok().and_then(|t| t.parse::<IpAddr>().ok())
                 {

@@ -164,14 +164,23 @@ impl<'a> Draft<'a> {
             + u8::from(self.escapes == Escapes::None && referer.contains(&b'"'))
     }
 
-    /// Whether the request needs [`Draft::finish`]. Most do not.
+    /// The finished request, unless it needs [`Draft::finish`] to rewrite its text. Most do not.
     #[inline(always)]
-    pub fn is_rough(&self) -> bool {
-        self.escapes != Escapes::None
-            || self.encoding != Encoding::Plain
-            || self.request.client.is_empty()
-            || !self.request.url.starts_with(b"/")
-            || !self.query.is_empty()
+    pub fn plain(&self) -> Option<Request<'a>> {
+        let is_plain = self.escapes == Escapes::None
+            && self.encoding == Encoding::Plain
+            && self.request.url.starts_with(b"/")
+            && self.query.is_empty();
+        is_plain.then(|| Request { client: self.client(), ..self.request })
+    }
+
+    #[inline(always)]
+    fn client(&self) -> &'a [u8] {
+        if self.request.client.is_empty() {
+            self.request.forwarded_for
+        } else {
+            self.request.client
+        }
     }
 
     pub fn finish(&mut self, arena: &mut Arena<'a>) {
@@ -184,9 +193,7 @@ impl<'a> Draft<'a> {
         if let Some(agent) = &mut self.request.user_agent {
             *agent = arena.decode_agent(agent, self.encoding);
         }
-        if self.request.client.is_empty() {
-            self.request.client = self.request.forwarded_for;
-        }
+        self.request.client = self.client();
     }
 
     #[cold]

@@ -46,6 +46,7 @@ impl Additions {
             keys += usize::from(key.is_some());
             let value = line.between(start, end);
             match key {
+                None if is_label(line, start, end) => {}
                 None => word(value, request),
                 Some((_, Field::Host)) if request.host.is_empty() => {
                     request.host = value::host(value)
@@ -95,6 +96,12 @@ impl Additions {
     }
 }
 
+/// Spares a closer look at a URL or a router's name, unless it may be the forged start of a list.
+#[inline(always)]
+fn is_label(line: Line, start: usize, end: usize) -> bool {
+    find(line.bytes, start, end, [b'/', b'@']) < end && find(line.bytes, start, end, [b',']) == end
+}
+
 /// A word ends at a space or at padding, but nginx writes lists unquoted: `a, b` and `a : b`.
 #[inline(always)]
 pub fn end_of_word(line: Line, start: usize) -> usize {
@@ -116,9 +123,11 @@ pub fn word<'a>(word: &'a [u8], request: &mut Request<'a>) {
     let is_count = |text: &[u8]| (1..=6).contains(&text.len()) && digits(text) == text.len();
     match word {
         [] | [_] => {}
-        [whole @ .., b'.', _, _, b'0'..=b'9'] | [whole @ .., b'm', b's']
-            if whole.len() <= 6 && is_count(whole) =>
-        {
+        [whole @ .., b'm', b's'] if is_count(whole) => {
+            let micros = || Some(number::number(whole)? * 1000);
+            request.server_micros = request.server_micros.or_else(micros);
+        }
+        [whole @ .., b'.', _, _, b'0'..=b'9'] if is_count(whole) => {
             let micros = || number::micros(word, Unit::Seconds);
             request.server_micros = request.server_micros.or_else(micros);
         }

@@ -108,6 +108,12 @@ impl Index {
         })
     }
 
+    #[inline(always)]
+    pub fn ahead(&self, bytes: &[u8]) -> Ahead {
+        let cache_lines = (CHUNK / CACHE_LINE).div_ceil(self.lines);
+        Ahead { next: bytes.as_ptr().wrapping_add(CHUNK), cache_lines }
+    }
+
     /// All of `text` as one line, whatever it holds.
     pub fn whole<'a>(&mut self, text: &'a [u8], marks: Marks) -> Line<'a, '_> {
         let count = self.fill(text, marks);
@@ -189,11 +195,21 @@ fn list_bits(mut bits: u64, base: u32, places: &mut [u32; 64]) {
     }
 }
 
-/// Asks for the bytes that will be indexed next, so that they arrive while this line is parsed.
-#[inline(always)]
-pub fn prefetch_after(line: Line) {
-    for group in 0..5 {
-        prefetch_line(line.bytes.as_ptr().wrapping_add(line.start + CHUNK + CACHE_LINE * group));
+/// The bytes that will be indexed next. Asked for bit by bit, they arrive while lines are parsed.
+pub struct Ahead {
+    next: *const u8,
+    /// The same for every line of a chunk, so that the processor foresees the loop's end.
+    cache_lines: usize,
+}
+
+impl Ahead {
+    /// To be called once for each line.
+    #[inline(always)]
+    pub fn fetch_some(&mut self) {
+        for _ in 0..self.cache_lines {
+            prefetch_line(self.next);
+            self.next = self.next.wrapping_add(CACHE_LINE);
+        }
     }
 }
 

@@ -40,7 +40,7 @@ mod value;
 mod w3c;
 mod wrapper;
 
-pub use address::parse_address;
+pub use address::{Address, parse_address};
 pub use detect::detect;
 pub use framer::{Framer, Layout};
 pub use options::Options;

@@ -10,7 +10,7 @@ use super::draft::Draft;
 use super::escape::{Arena, Escapes};
 use super::field::Miss;
 use super::framer::{Framing, Layout};
-use super::index::{self, Index, Line, Marks};
+use super::index::{Index, Line, Marks};
 use super::options::Options;
 use super::reader::{Kind, Reader, Reading};
 use super::request::{Content, PlainLine, Record, Visitor};
@@ -89,16 +89,16 @@ impl Parser {
         let is_combined = matches!(usual, Reading { kind: Kind::Text(format), prefixes: 0, .. }
             if self.reader.formats.texts[format].template.is_combined());
         let (mut done, mut is_calm) = (0, self.is_calm(layout));
+        let mut ahead = index.ahead(block);
         for line in index.lines(block) {
             if line.start < done {
                 continue;
             }
-            index::prefetch_after(line);
+            ahead.fetch_some();
             let Reader { memory, formats, .. } = &mut self.reader;
-            let visit_plain = |request| batch.lines.push(PlainLine { raw: line.text(), request });
             let mut read = None;
             if is_calm && is_combined {
-                read = Template::read_plain(line, memory, &formats.names, visit_plain);
+                read = Template::read_plain(line, memory, &formats.names, &mut batch.lines);
             }
             if is_calm && read.is_none() {
                 read = self.usual_record(usual, line, batch);
@@ -133,12 +133,12 @@ impl Parser {
         if usual.kind == Kind::Columns && self.reader.cells.has_open_quote {
             return None;
         }
-        if draft.is_rough() {
+        if let Some(request) = draft.plain() {
+            batch.lines.push(PlainLine { raw, request });
+        } else {
             let mut draft: Draft = draft;
             draft.finish(&mut Arena::new(&mut self.buffer, raw));
             batch.record(Record { raw, lines: 1, content: Content::Request(&draft.request) });
-        } else {
-            batch.lines.push(PlainLine { raw, request: draft.request });
         }
         Some(())
     }

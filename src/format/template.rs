@@ -11,7 +11,7 @@ use super::guess::{Additions, end_of_word};
 use super::index::{Line, Marks};
 use super::names::Names;
 use super::plan::{Plan, Span};
-use super::request::Request;
+use super::request::{PlainLine, Request};
 use super::search::{find, find_nth, window};
 use super::step::{self, Extent, Literal, Part, Step, Tail};
 use super::time::Clock;
@@ -87,14 +87,14 @@ impl Template {
             && self.run.steps.last().is_some_and(|step| step.extent == Extent::LastQuoted)
     }
 
-    /// [`Template::read`] for the line that most logs are full of, which needs no draft. It visits
-    /// the request because to return it would copy it.
+    /// [`Template::read`] for the line that most logs are full of, which needs no draft. It adds
+    /// the line to `lines`, because to return it would copy it.
     #[inline(always)]
     pub fn read_plain<'a>(
         line: Line<'a, '_>,
         memory: &mut Memory,
         names: &Names,
-        visit: impl FnOnce(Request<'a>),
+        lines: &mut Vec<PlainLine<'a>>,
     ) -> Option<()> {
         let (&[.., quote], others) = line.marks.split_first_chunk::<6>()?;
         let (quote, end) = (quote as usize, quote as usize + 1);
@@ -104,12 +104,12 @@ impl Template {
         {
             return None;
         }
-        let mut request = memory.shortcut.read(line, &mut memory.clock)?;
+        let request = memory.shortcut.read(line, &mut memory.clock)?;
         request.url.strip_prefix(b"/")?;
+        let PlainLine { request, .. } = lines.push_mut(PlainLine { raw: line.text(), request });
         if end != line.end {
-            memory.additions.read(&line, end, &mut request, names);
+            memory.additions.read(&line, end, request, names);
         }
-        visit(request);
         Some(())
     }
 

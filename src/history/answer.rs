@@ -242,7 +242,10 @@ impl<'a> Answer<'a> {
             let mut errors = 0;
             for top in tops.list() {
                 let request = Request { url: top.key, ..Request::default() };
-                let hit = Hit { ip: address(top.key), ..Traits::default().hit(crawler, &request) };
+                let hit = Hit {
+                    address: address(top.key).map(Into::into),
+                    ..Traits::default().hit(crawler, &request)
+                };
                 self.tally.add_sum(&hit, &Sum::bare(top.requests, 0, 0), top.error);
                 (rest, errors) = (rest.saturating_sub(top.requests), errors + top.error);
             }

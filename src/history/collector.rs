@@ -10,6 +10,7 @@ use super::addresses::{Addresses, EXACT_ADDRESSES};
 use super::sheet::{MOST_TOPS, Page, Series, Sheet, Tops, Traits};
 use super::{DAY, QUARTER};
 use crate::crawler::{Catalog, CrawlerId};
+use crate::format::Address;
 use crate::input::Log;
 use crate::pipeline::Sink;
 use crate::tally::{self, Distinct, Hit, Sum};
@@ -65,7 +66,7 @@ struct DraftPage {
     sums: HashMap<u64, Sum>,
     page: Page,
     /// By fingerprint, with their requests, until they are sorted into networks and addresses.
-    clients: HashMap<Option<u64>, (Option<IpAddr>, u64)>,
+    clients: HashMap<Option<u64>, (Option<Address>, u64)>,
     addresses: Distinct,
 }
 
@@ -214,7 +215,7 @@ impl DraftPage {
             return;
         }
         let fingerprint = (!hit.client.is_empty()).then(|| hit.address_fingerprint());
-        self.clients.entry(fingerprint).or_insert((hit.ip, 0)).1 += 1;
+        self.clients.entry(fingerprint).or_insert((hit.address, 0)).1 += 1;
         if self.clients.len() > TOPS_IN_HAND {
             self.sort_clients();
         }
@@ -222,8 +223,8 @@ impl DraftPage {
 
     #[cold]
     fn sort_clients(&mut self) {
-        for (fingerprint, (ip, requests)) in self.clients.drain() {
-            match ip.map(|ip| tally::network(ip).network()) {
+        for (fingerprint, (address, requests)) in self.clients.drain() {
+            match address.map(|address| tally::network(address.ip()).network()) {
                 Some(IpAddr::V4(first)) => self.page.networks.add(&first.octets(), requests, 0),
                 Some(IpAddr::V6(first)) => self.page.networks.add(&first.octets(), requests, 0),
                 None => self.page.networks.add(&[], requests, 0),

@@ -15,7 +15,7 @@ pub struct Held<'a> {
 
 impl<'a> Held<'a> {
     pub fn new(hit: &Hit, file: &'a str) -> Self {
-        let &Hit { request, raw, identity, client: origin, ip, verdict, access, .. } = hit;
+        let &Hit { request, raw, identity, client: origin, address, verdict, access, .. } = hit;
         let &Request { client, forwarded_for, host, method, url, referer, user_agent, .. } =
             request;
         let &Request { time, status, bytes, server_micros, cache, .. } = request;
@@ -39,7 +39,7 @@ impl<'a> Held<'a> {
                 file,
                 identity,
                 client: &[],
-                ip,
+                address,
                 verdict,
                 access,
             },

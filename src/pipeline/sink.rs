@@ -71,7 +71,9 @@ impl Sink for Tallies<'_> {
 
     #[inline]
     fn add(&mut self, hit: &Hit) {
-        self.tallies.iter_mut().for_each(|tally| tally.add(hit));
+        for tally in &mut self.tallies {
+            tally.add(hit);
+        }
     }
 
     fn end_block(&mut self) -> Result<()> {

@@ -112,12 +112,12 @@ impl<'a> Stages<'a> {
     fn examine(&mut self, request: &Request, raw: &[u8], file: &'a str, identity: Identity) {
         let uses_address =
             self.uses_address && (self.uses_browser_address || identity.crawler != CrawlerId::NONE);
-        let (client, ip) =
+        let (client, address) =
             if uses_address { self.pipeline.proxies.client(request) } else { (&[][..], None) };
-        self.clients.all += u64::from(ip.is_some());
-        self.clients.private += u64::from(ip.is_some_and(is_private));
+        self.clients.all += u64::from(address.is_some());
+        self.clients.private += u64::from(address.is_some_and(is_private));
         let (verdict, access) = (Verdict::Unchecked, None);
-        let mut hit = Hit { request, raw, file, identity, client, ip, verdict, access };
+        let mut hit = Hit { request, raw, file, identity, client, address, verdict, access };
         if !self.once_named.accepts(&hit, &self.pipeline.context) {
             return;
         }
@@ -125,7 +125,7 @@ impl<'a> Stages<'a> {
             hit.access = judge.access(identity.crawler, request.host, request.url);
         }
         if let Some(checker) = &mut self.checker {
-            let verdict = checker.try_verdict(identity, ip, request.time);
+            let verdict = checker.try_verdict(identity, address, request.time);
             hit.verdict = verdict.unwrap_or(Verdict::Unchecked);
             if verdict.is_none() || self.is_ordered && !self.held.is_empty() {
                 return self.hold(&hit, file);
@@ -155,7 +155,7 @@ impl<'a> Stages<'a> {
             let request = held.request();
             let mut hit = held.hit(&request);
             if let (Verdict::Unchecked, Some(checker)) = (hit.verdict, &mut self.checker) {
-                hit.verdict = checker.verdict(hit.identity, hit.ip, request.time);
+                hit.verdict = checker.verdict(hit.identity, hit.address, request.time);
             }
             self.deliver(&hit);
         }

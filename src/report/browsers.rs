@@ -6,6 +6,7 @@
 use std::net::IpAddr;
 
 use super::urls;
+use crate::format::Address;
 use crate::tally::{Hit, url};
 use crate::verify::Asns;
 
@@ -25,7 +26,7 @@ pub struct Browsers {
     /// Lifelike requests by origin.
     origins: Vec<u32>,
     /// Addresses yet to be marked. One at a time, each would wait for memory in turn.
-    pending: Vec<IpAddr>,
+    pending: Vec<Address>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,27 +53,29 @@ impl Browsers {
     pub fn watch(&mut self, hit: &Hit, asns: Option<&Asns>) -> Conduct {
         let request = hit.request;
         let claims_browser = request.user_agent.is_some_and(|agent| agent.starts_with(b"Mozilla/"));
-        let Some(ip) = hit.ip.filter(|_| claims_browser) else { return Conduct::Other };
+        let Some(address) = hit.address.filter(|_| claims_browser) else { return Conduct::Other };
         self.requests += 1;
         if request.referer.is_empty() && !urls::is_asset(url::path(request.url)) {
             return if request.method == b"GET" { Conduct::Bare } else { Conduct::Other };
         }
         self.lifelike += 1;
-        self.pending.push(ip);
+        self.pending.push(address);
         if self.pending.len() == BATCH {
             self.mark_pending();
         }
-        if let Some(asn) = asns.and_then(|asns| asns.number(ip)) {
+        if let Some(asn) = asns.and_then(|asns| asns.number(address.ip())) {
             count(&mut self.origins, Origin::Asn(asn));
         }
         Conduct::Other
     }
 
     fn mark_pending(&mut self) {
-        for bit in self.pending.iter().copied().filter_map(address_bit) {
+        for bit in self.pending.iter().filter_map(|address| address_bit(address.ip())) {
             self.addresses[bit / 64] |= 1 << (bit % 64);
         }
-        self.pending.drain(..).for_each(|ip| count(&mut self.origins, Origin::Network(ip)));
+        for address in self.pending.drain(..) {
+            count(&mut self.origins, Origin::Network(address.ip()));
+        }
     }
 
     /// Only what has been merged in can be asked about.

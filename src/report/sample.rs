@@ -44,7 +44,7 @@ impl Sample {
                 luck,
                 crawler: hit.identity.crawler,
                 time: request.time,
-                ip: hit.ip,
+                ip: hit.ip(),
                 path: path[..path.len().min(LONGEST_PATH)].into(),
                 is_spoofed: hit.verdict == Verdict::Spoofed,
             });

@@ -159,12 +159,12 @@ impl Extractor {
     #[inline(always)]
     pub fn write(&mut self, hit: &Hit, context: &Context, out: &mut Vec<u8>) {
         // The usual cases are worth having in line.
-        match (self.dimension, hit.ip) {
+        match (self.dimension, hit.address) {
             (Dimension::Crawler, _) => out.extend_from_slice(&hit.identity.crawler.0.to_be_bytes()),
             (Dimension::Time(_), _) if self.period.contains(&hit.request.time) => {
                 out.extend_from_slice(&time_value(self.period.start));
             }
-            (Dimension::Ip, Some(ip)) => write_address(ip, out),
+            (Dimension::Ip, Some(address)) => write_address(address.ip(), out),
             _ => self.write_any(hit, context, out),
         }
     }
@@ -184,7 +184,7 @@ impl Extractor {
                 self.period = period.around(request.time, &context.zone);
                 return out.extend_from_slice(&time_value(self.period.start));
             }
-            Dimension::Ip => match hit.ip {
+            Dimension::Ip => match hit.ip() {
                 Some(ip) => return write_address(ip, out),
                 None if hit.client.is_empty() => return,
                 None => {
@@ -193,11 +193,14 @@ impl Extractor {
                 }
             },
             Dimension::Network => {
-                return hit.ip.into_iter().for_each(|ip| write_address(network(ip).network(), out));
+                return hit
+                    .ip()
+                    .into_iter()
+                    .for_each(|ip| write_address(network(ip).network(), out));
             }
             Dimension::Asn => {
                 let number =
-                    context.asns.as_ref().zip(hit.ip).and_then(|(asns, ip)| asns.number(ip));
+                    context.asns.as_ref().zip(hit.ip()).and_then(|(asns, ip)| asns.number(ip));
                 return out.extend(number.into_iter().flat_map(u32::to_be_bytes));
             }
             Dimension::Verdict => hit.verdict.name().as_bytes(),

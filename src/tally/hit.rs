@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 
 use super::Distinct;
 use crate::crawler::{Catalog, Identity};
-use crate::format::Request;
+use crate::format::{Address, Request};
 use crate::robots::Access;
 use crate::verify::{Asns, Verdict};
 
@@ -19,19 +19,24 @@ pub struct Hit<'a> {
     pub raw: &'a [u8],
     pub file: &'a str,
     pub identity: Identity,
-    /// The client behind any trusted proxies. This and `ip` are filled only if somebody uses them.
+    /// The client behind any trusted proxies. This and `address` are filled only if somebody uses them.
     pub client: &'a [u8],
     /// `None` if the client is a host name, or missing.
-    pub ip: Option<IpAddr>,
+    pub address: Option<Address>,
     pub verdict: Verdict,
     pub access: Option<Access>,
 }
 
 impl Hit<'_> {
+    #[inline(always)]
+    pub fn ip(&self) -> Option<IpAddr> {
+        self.address.map(Address::ip)
+    }
+
     /// Histories store these, so how they are made can never change.
     #[inline]
     pub fn address_fingerprint(&self) -> u64 {
-        match self.ip {
+        match self.ip() {
             Some(IpAddr::V4(ip)) => Distinct::fingerprint(&ip.octets()),
             Some(IpAddr::V6(ip)) => Distinct::fingerprint(&ip.octets()),
             None => Distinct::fingerprint(self.client),

@@ -33,7 +33,7 @@ pub fn cells<'a>(hit: &Hit<'a>, context: &'a Context) -> [Cell<'a>; COLUMNS.len(
     let request = hit.request;
     // An IPv4 address is nearly always logged as we would write it, which spares writing it.
     let is_plain = hit.client.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'.'));
-    let ip = hit.ip.filter(|_| !is_plain).map(|ip| Cell::text(ip.to_string()));
+    let ip = hit.ip().filter(|_| !is_plain).map(|ip| Cell::text(ip.to_string()));
     let has_capitals = request.host.iter().any(u8::is_ascii_uppercase);
     let host =
         has_capitals.then(|| Cell::from_log(&request.host.to_ascii_lowercase()).into_owned());

@@ -6,11 +6,12 @@ use std::ops::RangeInclusive;
 use hashbrown::HashMap;
 
 use super::evidence::{Doubt, Evidence, Outcome, weigh_dns};
-use super::networks::{bits, untranslated};
+use super::networks::untranslated;
 use super::verdict::Verdict;
 use super::verifier::Verifier;
 use super::warnings::Counts;
 use crate::crawler::{Catalog, CrawlerId, Identity};
+use crate::format::Address;
 
 const MAX_CASES: usize = 1 << 15;
 
@@ -21,8 +22,8 @@ pub struct Checker<'a> {
     counts: Counts,
 }
 
-/// A crawler, whether it ran on a person's device, and the bits of its address.
-type Claim = (CrawlerId, bool, u128);
+/// A crawler, whether it ran on a person's device, and its address.
+type Claim = (CrawlerId, bool, Address);
 
 struct Case {
     ip: IpAddr,
@@ -41,36 +42,36 @@ impl<'a> Checker<'a> {
     pub fn try_verdict(
         &mut self,
         identity: Identity,
-        ip: Option<IpAddr>,
+        address: Option<Address>,
         time: i64,
     ) -> Option<Verdict> {
-        self.check(identity, ip, time, false)
+        self.check(identity, address, time, false)
     }
 
     /// Waits for DNS if it must.
-    pub fn verdict(&mut self, identity: Identity, ip: Option<IpAddr>, time: i64) -> Verdict {
-        self.check(identity, ip, time, true).unwrap_or(Verdict::Unknown)
+    pub fn verdict(&mut self, identity: Identity, address: Option<Address>, time: i64) -> Verdict {
+        self.check(identity, address, time, true).unwrap_or(Verdict::Unknown)
     }
 
     #[inline]
     fn check(
         &mut self,
         identity: Identity,
-        ip: Option<IpAddr>,
+        address: Option<Address>,
         time: i64,
         wait: bool,
     ) -> Option<Verdict> {
         if !self.verifier.can_check(identity.crawler) {
             return Some(Verdict::Unverifiable);
         }
-        let Some(ip) = ip else { return Some(self.without_address(identity).verdict()) };
-        let claim = (identity.crawler, identity.on_device, bits(ip));
+        let Some(address) = address else { return Some(self.without_address(identity).verdict()) };
+        let claim = (identity.crawler, identity.on_device, address);
         match self.cases.get_mut(&claim) {
             Some(case) if case.during.contains(&time) => {
                 case.requests += 1;
                 Some(case.outcome.verdict())
             }
-            _ => self.open_case(claim, untranslated(ip), time, wait).map(Outcome::verdict),
+            _ => self.open_case(claim, time, wait).map(Outcome::verdict),
         }
     }
 
@@ -85,8 +86,9 @@ impl<'a> Checker<'a> {
         outcome
     }
 
-    fn open_case(&mut self, claim: Claim, ip: IpAddr, time: i64, wait: bool) -> Option<Outcome> {
-        let (crawler, on_device, _) = claim;
+    fn open_case(&mut self, claim: Claim, time: i64, wait: bool) -> Option<Outcome> {
+        let (crawler, on_device, address) = claim;
+        let ip = untranslated(address.ip());
         let proofs = &self.catalog.get(crawler).proofs;
         let Evidence { mut outcome, needs_dns, during } =
             Evidence::gather(self.verifier, proofs, ip, time, on_device);

@@ -4,7 +4,9 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::{IpNet, Ipv4Net};
 
-/// Sorted, disjoint ranges of addresses, with IPv4 in its mapped place among IPv6.
+use crate::format::Address;
+
+/// Sorted, disjoint ranges of [`Address`]es.
 #[derive(Clone, Debug, Default)]
 pub struct Networks(Vec<(u128, u128)>);
 
@@ -13,8 +15,9 @@ impl Networks {
         self.0.is_empty()
     }
 
-    pub fn contains(&self, ip: IpAddr) -> bool {
-        self.meets(bits(ip), bits(ip))
+    pub fn contains(&self, address: impl Into<Address>) -> bool {
+        let bits = bits(address);
+        self.meets(bits, bits)
     }
 
     pub fn overlaps(&self, network: IpNet) -> bool {
@@ -44,11 +47,8 @@ impl FromIterator<IpNet> for Networks {
 }
 
 #[inline]
-pub fn bits(ip: IpAddr) -> u128 {
-    match ip {
-        IpAddr::V4(ip) => ip.to_ipv6_mapped().to_bits(),
-        IpAddr::V6(ip) => ip.to_bits(),
-    }
+fn bits(address: impl Into<Address>) -> u128 {
+    address.into().0
 }
 
 /// A CIDR or a bare address, without its host bits, and as IPv4 if it is IPv4-mapped.
@@ -87,8 +87,8 @@ pub fn private_networks() -> impl Iterator<Item = IpNet> {
 
 /// Documentation ranges count as public. This runs for every request, so it is a few shifts.
 #[inline]
-pub fn is_private(ip: IpAddr) -> bool {
-    match ip.to_canonical() {
+pub fn is_private(address: impl Into<Address>) -> bool {
+    match address.into().ip() {
         IpAddr::V4(ip) => PRIVATE_V4
             .iter()
             .any(|(start, length)| (ip.to_bits() ^ start.to_bits()) >> (32 - length) == 0),
@@ -159,7 +159,7 @@ mod tests {
         for network in private_networks() {
             let (first, last) = (bits(network.network()), bits(network.broadcast()));
             for bits in [first.saturating_sub(1), first, last, last + 1] {
-                let ip = Ipv6Addr::from_bits(bits).into();
+                let ip = Ipv6Addr::from_bits(bits);
                 assert_eq!(is_private(ip), set.contains(ip), "{ip}");
             }
         }

@@ -1,6 +1,6 @@
 //! Finds the client behind the proxies that the user trusts.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::Ipv4Addr;
 
 use anyhow::{Result, bail, ensure};
 use ipnet::IpNet;
@@ -9,7 +9,7 @@ use super::cdn;
 use super::lists::Store;
 use super::networks::{Networks, parse_network, private_networks};
 use crate::crawler::AddressList;
-use crate::format::{Request, parse_address};
+use crate::format::{Address, Request, parse_address};
 
 /// One value of `--trusted-proxy`.
 pub enum Proxy {
@@ -61,8 +61,8 @@ impl Proxies {
         self.0.is_empty()
     }
 
-    pub fn contains(&self, ip: IpAddr) -> bool {
-        self.0.contains(ip)
+    pub fn contains(&self, address: impl Into<Address>) -> bool {
+        self.0.contains(address)
     }
 
     pub fn overlaps(&self, network: IpNet) -> bool {
@@ -73,14 +73,14 @@ impl Proxies {
     /// is not a trusted proxy, since all to its left are the client's own words. If every entry
     /// is trusted, the left-most.
     #[inline(always)]
-    pub fn client<'a>(&self, request: &Request<'a>) -> (&'a [u8], Option<IpAddr>) {
+    pub fn client<'a>(&self, request: &Request<'a>) -> (&'a [u8], Option<Address>) {
         match parse_address(request.client) {
             Some(ip) if self.is_empty() || !self.contains(ip) => (request.client, Some(ip)),
             _ => self.follow_hops(request),
         }
     }
 
-    fn follow_hops<'a>(&self, request: &Request<'a>) -> (&'a [u8], Option<IpAddr>) {
+    fn follow_hops<'a>(&self, request: &Request<'a>) -> (&'a [u8], Option<Address>) {
         let forwarded_for = if self.is_empty() { &[] } else { request.forwarded_for };
         let mut client = (&request.client[..0], None);
         for hop in hops_from_right(request.client).chain(hops_from_right(forwarded_for)) {
@@ -123,6 +123,10 @@ fn cdn_networks(name: &str, lists: &[AddressList], store: &Store) -> Result<Vec<
 mod tests {
     use super::*;
 
+    fn address(text: &str) -> Option<Address> {
+        text.parse::<std::net::IpAddr>().ok().map(Address::from)
+    }
+
     fn trusting(networks: &[&str]) -> Proxies {
         let proxies: Vec<_> =
             networks.iter().map(|text| Proxy::parse(text, &[]).unwrap()).collect();
@@ -149,7 +153,7 @@ mod tests {
         ] {
             let (forwarded_for, client) = (forwarded_for.as_bytes(), client.as_bytes());
             let found = proxies.client(&Request { forwarded_for, client, ..Request::default() });
-            assert_eq!(found, (text.as_bytes(), ip.map(|ip| ip.parse().unwrap())), "{text}");
+            assert_eq!(found, (text.as_bytes(), ip.and_then(address)), "{text}");
         }
     }
 
@@ -165,10 +169,7 @@ mod tests {
         ] {
             let (forwarded_for, client) = (b"192.0.2.1", client.as_bytes());
             let request = Request { forwarded_for, client, ..Request::default() };
-            assert_eq!(
-                trusting(&[]).client(&request),
-                (expected.as_bytes(), expected.parse().ok())
-            );
+            assert_eq!(trusting(&[]).client(&request), (expected.as_bytes(), address(expected)));
         }
     }
 

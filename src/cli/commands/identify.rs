@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, IsTerminal, Read, stdin};
-use std::net::IpAddr;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -13,7 +12,7 @@ use crate::cli::options::verifying::VerifyOptions;
 use crate::cli::options::writing::WriteOptions;
 use crate::cli::outcome::{Exit, usage, warn};
 use crate::crawler::{Catalog, Category, CrawlerId, Identity, Variant};
-use crate::format::parse_address;
+use crate::format::{Address, parse_address};
 use crate::input::MAX_LINE;
 use crate::output::Format;
 use crate::tally::{Cell, Column, Unit};
@@ -36,7 +35,7 @@ pub struct Identify {
 
     /// Also say whether the crawler uses this address today; implies --verify
     #[arg(long, value_name = "ADDRESS", value_parser = parse_ip, help_heading = "Knowing")]
-    ip: Option<IpAddr>,
+    ip: Option<Address>,
 
     #[command(flatten)]
     catalog: CatalogOptions,
@@ -131,6 +130,6 @@ fn for_each_line(mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
     Ok(())
 }
 
-fn parse_ip(text: &str) -> Result<IpAddr, &'static str> {
+fn parse_ip(text: &str) -> Result<Address, &'static str> {
     parse_address(text.trim().as_bytes()).ok_or("expected an address, such as 66.249.66.1")
 }

@@ -89,7 +89,7 @@ impl Traits {
             file: "",
             identity: Identity { variant: VARIANT.value(self), ..crawler.into() },
             client: &[],
-            ip: None,
+            address: None,
             verdict: self.verdict(),
             access: self.access(),
         }

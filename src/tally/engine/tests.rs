@@ -36,7 +36,7 @@ fn rows(shape: &Shape, visits: &[Visit], threads: usize) -> Vec<Vec<String>> {
             file: "",
             identity: CrawlerId(crawler).into(),
             client: b"client",
-            ip: Some(number.to_be_bytes().into()),
+            address: Some(number.to_be_bytes().into()),
             verdict: Verdict::Unchecked,
             access: None,
         });
