@@ -1,8 +1,8 @@
 //! Reads a JSON object for the keys that [`super::names`] knows.
 //!
-//! The lines of a log nearly always repeat their keys in one order, so each key remembers which
-//! came next, and one comparison usually takes the place of reading a key and looking it up. No
-//! JSON library would do: nginx without `escape=json` writes `\x22`, and with it `"size":,`.
+//! Most lines have the [`Shape`] of an earlier one. For the others each key remembers which came
+//! next, so one comparison usually takes the place of reading a key and looking it up. No JSON
+//! library would do: nginx without `escape=json` writes `\x22`, and with it `"size":,`.
 
 use foldhash::HashMap;
 
@@ -12,13 +12,19 @@ use super::field::{Field, Miss, Outcome};
 use super::index::Line;
 use super::names::{MAX_NAMES, Name, Names};
 use super::plan::{Plan, Span};
-use super::search::{Expected, find, find_far, window};
+use super::search::{Expected, find, find_far, is_same, window};
+use super::shape::{Shape, Value};
 use super::time::Clock;
 
 pub const MAX_DEPTH: usize = 64;
 /// Clients choose the names of their headers, so there is no end of keys.
 const MAX_KEYS: usize = 4096;
 const MAX_PATH: usize = 128;
+/// After so many lines in a row of other shapes, the next one's is learnt.
+const PATIENCE: u8 = 64;
+
+/// A bit for each name that a record has.
+type Present = [u64; MAX_NAMES / 64];
 
 /// The key of a whole record.
 const ROOT: usize = 0;
@@ -27,13 +33,16 @@ const UNKNOWN: usize = 1;
 
 pub struct Json {
     keys: Vec<Key>,
-    /// A bit for each name that the record has.
-    present: [u64; MAX_NAMES / 64],
+    present: Present,
     values: [Span; MAX_NAMES],
     /// The names that the plan is for, and whether a message has such a one.
-    planned: ([u64; MAX_NAMES / 64], bool),
+    planned: (Present, bool),
     plan: Plan,
     has_escapes: bool,
+    shape: Option<(Shape, Present)>,
+    patience: u8,
+    /// The record's values so far, while its shape is being learnt.
+    lesson: Option<Vec<Value>>,
 }
 
 struct Key {
@@ -71,6 +80,9 @@ impl Json {
             planned: ([0; _], false),
             plan: Plan::default(),
             has_escapes: false,
+            shape: None,
+            patience: 0,
+            lesson: None,
         }
     }
 
@@ -84,24 +96,14 @@ impl Json {
         clock: &mut Clock,
         names: &Names,
     ) -> Outcome {
-        if !(1..MAX_KEYS).contains(&self.keys.len()) {
-            self.keys = [ROOT, UNKNOWN].map(|_| Key::new(b"", Vec::new(), None)).into();
-        }
-        (self.present, self.has_escapes) = ([0; _], false);
-        if line.byte(line.start) != b'{' {
-            return Err(Miss::Format);
-        }
-        let end = self.object(&line, line.start, ROOT, 1, names).ok_or(Miss::Json)?;
-        if end != line.end
-            && !line.between(end, line.end).iter().all(|byte| b", \t\r".contains(byte))
+        if let Some((shape, present)) = &self.shape
+            && shape.read(line.from(line.start), &mut self.values).is_some()
         {
-            return Err(Miss::Json);
+            (self.present, self.patience) = (*present, PATIENCE);
+        } else {
+            draft.escapes = self.record(line, names)?;
         }
-        if self.has_escapes {
-            draft.escapes = Escapes::Backslash;
-        }
-
-        if self.present != self.planned.0 {
+        if !is_same(&self.present, &self.planned.0) {
             self.replan(names);
         }
         match self.plan.fill(line.bytes, &self.values, draft, clock) {
@@ -117,6 +119,29 @@ impl Json {
             Err(miss @ (Miss::Time | Miss::DateOrder)) => Err(miss),
             _ => Err(Miss::NoTime),
         }
+    }
+
+    /// Notes the values of a record of any shape, and returns how they are escaped.
+    #[inline(never)]
+    fn record(&mut self, line: Line, names: &Names) -> Result<Escapes, Miss> {
+        if !(1..MAX_KEYS).contains(&self.keys.len()) {
+            self.keys = [ROOT, UNKNOWN].map(|_| Key::new(b"", Vec::new(), None)).into();
+        }
+        (self.present, self.has_escapes) = ([0; _], false);
+        if line.byte(line.start) != b'{' {
+            return Err(Miss::Format);
+        }
+        self.lesson = (self.patience == 0 && !line.marks.is_empty()).then(Vec::new);
+        self.patience =
+            if self.lesson.is_some() { PATIENCE } else { self.patience.saturating_sub(1) };
+        let end = self.object(&line, line.start, ROOT, 1, names).ok_or(Miss::Json)?;
+        if !line.between(end, line.end).iter().all(|byte| b", \t\r".contains(byte)) {
+            return Err(Miss::Json);
+        }
+        if let Some(values) = self.lesson.take() {
+            self.shape = Shape::learn(line, &values).map(|shape| (shape, self.present));
+        }
+        Ok(if self.has_escapes { Escapes::Backslash } else { Escapes::None })
     }
 
     fn replan(&mut self, names: &Names) {
@@ -226,13 +251,17 @@ impl Json {
                 names,
             );
         } else {
-            let after = end_of_bare(*line, at);
-            let mut end = if first == b'n' { at } else { after };
-            while end > at && line.byte(end - 1) <= b' ' {
-                end -= 1;
-            }
+            let (end, after) = bare_value(*line, at);
             (at, end, after)
         };
+        if let Some(values) = &mut self.lesson {
+            let is_string = first == b'"';
+            values.push(Value {
+                span: start..if is_string { end } else { after },
+                name,
+                is_string,
+            });
+        }
         if let Some(name) = name {
             self.present[name / 64] |= 1 << (name % 64);
             self.values[name] = (start as u32, end as u32);
@@ -313,6 +342,17 @@ pub fn end_of_string(line: Line, mut at: usize) -> Option<(usize, bool)> {
     }
 }
 
+/// The end of an unquoted value's text, which `null` has none of, and the place after it.
+#[inline(always)]
+pub fn bare_value(line: Line, at: usize) -> (usize, usize) {
+    let after = end_of_bare(line, at);
+    let mut end = if line.byte(at) == b'n' { at } else { after };
+    while end > at && line.byte(end - 1) <= b' ' {
+        end -= 1;
+    }
+    (end, after)
+}
+
 /// A number, a word or nothing; or nginx's unquoted list of numbers, `0.010, 0.002`.
 #[inline(always)]
 fn end_of_bare(line: Line, mut at: usize) -> usize {
@@ -332,4 +372,39 @@ fn skip_space(line: Line, mut at: usize) -> usize {
         at += 1;
     }
     at
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::*;
+    use crate::format::index::Index;
+    use crate::format::{Options, template};
+
+    #[test]
+    fn mutations_of_a_learnt_shape_read_as_they_do_without_it() {
+        let options = Options::new(None, &[], TimeZone::UTC).unwrap();
+        let read = |json: &mut Json, line: Line| {
+            let (mut draft, mut clock) = (Draft::default(), Clock::new(TimeZone::UTC));
+            let outcome = json.read(line, &mut draft, &mut clock, &options.0.names);
+            format!("{outcome:?} {:?} {:?}", draft.request, draft.escapes)
+        };
+        for seed in [
+            r#"{"ts":1772460000,"status":200,"size":null,"uri":"/a","user_agent":"Bot/1"}"#,
+            r#"{ "ts": 1772460000.5, "request": {"headers": {"User-Agent": ["A", "B"]}, "uri": ""}, "size": , "status": 200}"#,
+        ] {
+            let (mut index, mut shaped, mut plain) = (Index::default(), Json::new(), Json::new());
+            let mut shortcuts = 0;
+            crate::mutation::run(&[seed], |text| {
+                let outcome = read(&mut shaped, index.whole(seed.as_bytes(), template::MARKS));
+                assert!(outcome.starts_with("Ok"));
+                let line = index.whole(text, template::MARKS);
+                let (shape, _) = shaped.shape.as_ref().unwrap();
+                shortcuts += shape.read(line, &mut [(0, 0); _]).iter().count();
+                assert_eq!(read(&mut shaped, line), read(&mut plain, Line::unmarked(text)));
+            });
+            assert!(shortcuts > 100);
+        }
+    }
 }

@@ -32,6 +32,7 @@ mod plan;
 mod reader;
 mod request;
 mod search;
+mod shape;
 mod step;
 mod syntax;
 mod template;

@@ -154,10 +154,9 @@ impl Parser {
 
     fn marks(&self, kind: Kind) -> Marks {
         match (kind, &self.reader.directives.columns) {
-            (Kind::Text(_), _) => template::MARKS,
+            (Kind::Text(_) | Kind::Json, _) => template::MARKS,
             (Kind::Columns, Some(columns)) => columns.separator.marks(),
             (Kind::Columns, None) => Separator::Blank.marks(),
-            (Kind::Json, _) => [0; 2],
         }
     }
 

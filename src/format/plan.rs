@@ -90,6 +90,12 @@ impl Plan {
         }
     }
 
+    #[inline(always)]
+    fn micros(&self, bytes: &[u8], (start, end): (usize, usize), unit: Unit) -> Option<u64> {
+        number::short_micros(bytes, start, end, unit)
+            .or_else(|| self.unusual_micros(bytes.get(start..end).unwrap_or_default(), unit))
+    }
+
     #[inline(never)]
     fn unusual_micros(&self, text: &[u8], unit: Unit) -> Option<u64> {
         if self.has_whole_durations {
@@ -151,15 +157,12 @@ impl Plan {
             request.status = usual.map(|code| code as u16).or_else(|| number::status(text(place)));
             outcome = request.status.ok_or(Miss::Status).and(outcome);
         }
-        let micros = |(place, unit)| {
-            let (start, end) = span(place);
-            number::short_micros(bytes, start, end, unit)
-                .or_else(|| self.unusual_micros(text(place), unit))
-        };
+        let duration =
+            self.duration.and_then(|(place, unit)| self.micros(bytes, span(place), unit));
         if self.duration.is_some() || !self.stages.is_empty() {
-            let stages = self.stages.iter().copied().filter_map(micros);
-            request.server_micros =
-                self.duration.and_then(micros).or_else(|| stages.reduce(u64::saturating_add));
+            let micros = |&(place, unit)| self.micros(bytes, span(place), unit);
+            let stages = self.stages.iter().filter_map(micros);
+            request.server_micros = duration.or_else(|| stages.reduce(u64::saturating_add));
         }
         if let Some(place) = self.cache {
             request.cache = Some(value::cache(text(place)));

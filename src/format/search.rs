@@ -158,7 +158,7 @@ impl Expected {
     #[inline(always)]
     pub fn skip(&self, bytes: &[u8], at: usize) -> Option<usize> {
         let end = at + self.text.len();
-        let is_there = match bytes.get(at..).and_then(<[u8]>::first_chunk::<24>) {
+        let is_there = match whole_window::<24>(bytes, at) {
             Some(found) if self.text.len() <= found.len() => {
                 let word = |place: usize| {
                     u64::from_le_bytes(found.as_chunks().0[place]) & self.masks[place]
