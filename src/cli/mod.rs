@@ -9,7 +9,8 @@ mod recall;
 mod review;
 
 use std::io::ErrorKind;
-use std::process::ExitCode;
+use std::panic;
+use std::process::{self, ExitCode};
 
 use clap::Parser;
 
@@ -24,6 +25,7 @@ struct Cli {
 }
 
 pub fn main() -> ExitCode {
+    exit_on_panic();
     let exit = Cli::parse().command.run().unwrap_or_else(|error| {
         if is_closed_pipe(&error) {
             return Exit::Done;
@@ -32,6 +34,15 @@ pub fn main() -> ExitCode {
         if error.is::<UsageError>() { Exit::Usage } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
+}
+
+/// Threads wait their turn behind each other, so one that died alone would hang the rest.
+fn exit_on_panic() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |cause| {
+        report(cause);
+        process::exit(Exit::Failed as i32);
+    }));
 }
 
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
