@@ -127,12 +127,15 @@ impl Bench {
     }
 
     /// What a command that succeeded used, and its last line on standard error.
-    fn execute(&self, mut command: Command) -> Result<(Usage, String)> {
-        let messages = self.cache.join("stderr");
+    fn execute(&self, command: Command) -> Result<(Usage, String)> {
+        let (messages, report) = (self.cache.join("stderr"), self.cache.join("usage"));
+        let mut command = process::metered(&command, &report)?;
         command.current_dir(self.home()).stdin(Stdio::null());
         command.stdout(File::create(self.printed())?).stderr(File::create(&messages)?);
-        let usage = process::measure(&mut command).context("cannot start it")?;
+        let has_started = command.status()?.success();
         let messages = fs::read_to_string(messages)?;
+        ensure!(has_started, "cannot start it: {}", messages.trim());
+        let usage: Usage = serde_json::from_slice(&fs::read(report)?)?;
         ensure!(usage.succeeded, "it failed: {}", messages.trim());
         Ok((usage, messages.lines().last().unwrap_or_default().to_owned()))
     }

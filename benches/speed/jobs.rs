@@ -101,6 +101,8 @@ const SCAN: Task = task("scan LOG", Question::Crawler);
 const BY_DAY: Task = task("scan LOG --by crawler,day", Question::Day);
 const BY_PATH: Task = task("scan LOG --by crawler,path", Question::Path);
 const BY_IP: Task = task("scan LOG --all --by ip", Question::Ip);
+/// With no more columns than the peers give.
+const BY_IP_SUMS: Task = task("scan LOG --all --by ip --columns requests,bytes", Question::Ip);
 const ONE_THREAD: Task = task("scan LOG --by crawler,day --threads 1", Question::Day);
 const TWO_THREADS: Task = task("scan LOG --by crawler,day --threads 2", Question::Day);
 const ROBOTS: Task = Task {
@@ -151,6 +153,7 @@ pub fn all() -> Vec<Job> {
         job("default", USUAL, SCAN, vec![Faster(4.0, everyone()), flat()]),
         job("by-path", USUAL, BY_PATH, vec![Faster(2.0, frames(USUAL, Question::Path))]),
         job("by-ip", USUAL, BY_IP, vec![Faster(2.0, frames(USUAL, Question::Ip))]),
+        job("by-ip-sums", USUAL, BY_IP_SUMS, vec![Faster(2.0, frames(USUAL, Question::Ip))]),
         job("threads", USUAL, TWO_THREADS, vec![Faster(1.8, vec![ours(USUAL, ONE_THREAD)])]),
         job("ranges", USUAL, RANGES, vec![Within(1.15, ours(USUAL, SCAN))]),
         job("ranges-by-day", USUAL, RANGES_BY_DAY, vec![Within(1.15, ours(USUAL, BY_DAY))]),

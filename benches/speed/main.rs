@@ -72,6 +72,10 @@ struct Options {
     #[arg(long, hide = true)]
     gunzip: Option<PathBuf>,
 
+    /// Run the command that is given in place of jobs, and write what it used to this file
+    #[arg(long, hide = true)]
+    meter: Option<PathBuf>,
+
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -82,6 +86,9 @@ fn main() -> Result<()> {
     if let Some(archive) = &options.gunzip {
         println!("{}", peers::gunzip(archive)?);
         return Ok(());
+    }
+    if let Some(report) = &options.meter {
+        return Ok(process::meter(&options.jobs, report)?);
     }
     let mut jobs = jobs::all();
     for part in &options.jobs {

@@ -1,9 +1,13 @@
 //! Runs a program and says what it used.
 
-use std::io;
+use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
+use std::{env, fs, io};
 
+use serde::{Deserialize, Serialize};
+
+#[derive(Deserialize, Serialize)]
 pub struct Usage {
     pub succeeded: bool,
     pub seconds: f64,
@@ -15,13 +19,23 @@ pub struct Usage {
     pub disk_bytes: Option<f64>,
 }
 
-#[cfg(unix)]
-pub fn measure(command: &mut Command) -> io::Result<Usage> {
-    use std::os::unix::process::CommandExt;
+/// `command`, run by a fresh copy of this program that leaves its usage in `report`. A child of the
+/// benchmark itself would be charged with the benchmark's memory, or with the time to copy it.
+pub fn metered(command: &Command, report: &Path) -> io::Result<Command> {
+    let mut meter = Command::new(env::current_exe()?);
+    meter.arg("--meter").arg(report).arg("--").arg(command.get_program()).args(command.get_args());
+    meter.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    Ok(meter)
+}
 
-    // A child that is spawned without a fork inherits our peak memory as its own; a hook forks.
-    // SAFETY: the hook does nothing.
-    unsafe { command.pre_exec(|| Ok(())) };
+/// The fresh copy's part.
+pub fn meter(words: &[String], report: &Path) -> io::Result<()> {
+    let usage = measure(Command::new(&words[0]).args(&words[1..]))?;
+    fs::write(report, serde_json::to_vec(&usage)?)
+}
+
+#[cfg(unix)]
+fn measure(command: &mut Command) -> io::Result<Usage> {
     let started = Instant::now();
     let child = command.spawn()?.id();
     let mut status = 0;
@@ -45,7 +59,7 @@ pub fn measure(command: &mut Command) -> io::Result<Usage> {
 }
 
 #[cfg(not(unix))]
-pub fn measure(command: &mut Command) -> io::Result<Usage> {
+fn measure(command: &mut Command) -> io::Result<Usage> {
     let started = Instant::now();
     let succeeded = command.status()?.success();
     let seconds = started.elapsed().as_secs_f64();
