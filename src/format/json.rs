@@ -4,6 +4,9 @@
 //! next, so one comparison usually takes the place of reading a key and looking it up. No JSON
 //! library would do: nginx without `escape=json` writes `\x22`, and with it `"size":,`.
 
+mod shape;
+mod token;
+
 use foldhash::HashMap;
 
 use super::draft::Draft;
@@ -12,9 +15,10 @@ use super::field::{Field, Miss, Outcome};
 use super::index::Line;
 use super::names::{MAX_NAMES, Name, Names};
 use super::plan::{Plan, Span};
-use super::search::{Expected, find, find_far, is_same, window};
-use super::shape::{Shape, Value};
+use super::search::{Expected, is_same};
 use super::time::Clock;
+use shape::{Shape, Value};
+use token::{bare_value, end_of_string, member, skip_space};
 
 pub const MAX_DEPTH: usize = 64;
 /// Clients choose the names of their headers, so there is no end of keys.
@@ -234,22 +238,9 @@ impl Json {
                 self.has_escapes = true;
             }
             (at + 1, end, end + 1)
-        } else if first == b'{' {
-            return self.object(
-                line,
-                at,
-                key,
-                Some(depth + 1).filter(|&it| it <= MAX_DEPTH)?,
-                names,
-            );
-        } else if first == b'[' {
-            return self.array(
-                line,
-                at,
-                key,
-                Some(depth + 1).filter(|&it| it <= MAX_DEPTH)?,
-                names,
-            );
+        } else if matches!(first, b'{' | b'[') {
+            let nested = if first == b'{' { Self::object } else { Self::array };
+            return (depth < MAX_DEPTH).then(|| nested(self, line, at, key, depth + 1, names))?;
         } else {
             let (end, after) = bare_value(*line, at);
             (at, end, after)
@@ -311,67 +302,6 @@ impl Json {
         self.keys[parent].members.insert(text.into(), key);
         key
     }
-}
-
-/// Reads `"key":`, after a comma if there must be one, and returns the key and the value's place.
-fn member<'a>(line: Line<'a, '_>, mut at: usize, needs_comma: bool) -> Option<(&'a [u8], usize)> {
-    if needs_comma {
-        at = (line.byte(at) == b',').then(|| skip_space(line, at + 1))?;
-    }
-    if line.byte(at) != b'"' {
-        return None;
-    }
-    let (end, _) = end_of_string(line, at + 1)?;
-    let colon = skip_space(line, end + 1);
-    (colon < line.end && line.byte(colon) == b':')
-        .then(|| (line.between(at + 1, end), skip_space(line, colon + 1)))
-}
-
-/// The place of the closing quote, and whether an escape comes before it.
-#[inline(always)]
-pub fn end_of_string(line: Line, mut at: usize) -> Option<(usize, bool)> {
-    let mut has_escapes = false;
-    loop {
-        at = find_far(line.bytes, at, line.end, [b'"', b'\\']);
-        if at >= line.end {
-            return None;
-        } else if line.byte(at) == b'"' {
-            return Some((at, has_escapes));
-        }
-        (at, has_escapes) = (at + 2, true);
-    }
-}
-
-/// The end of an unquoted value's text, which `null` has none of, and the place after it.
-#[inline(always)]
-pub fn bare_value(line: Line, at: usize) -> (usize, usize) {
-    let after = end_of_bare(line, at);
-    let mut end = if line.byte(at) == b'n' { at } else { after };
-    while end > at && line.byte(end - 1) <= b' ' {
-        end -= 1;
-    }
-    (end, after)
-}
-
-/// A number, a word or nothing; or nginx's unquoted list of numbers, `0.010, 0.002`.
-#[inline(always)]
-fn end_of_bare(line: Line, mut at: usize) -> usize {
-    loop {
-        at = find(line.bytes, at, line.end, [b',', b'}', b']', b'"']);
-        if at >= line.end || !matches!(window(line.bytes, at), [b',', b' ', b'0'..=b'9' | b'-', _])
-        {
-            return at;
-        }
-        at += 1;
-    }
-}
-
-#[inline]
-fn skip_space(line: Line, mut at: usize) -> usize {
-    while at < line.end && line.byte(at).is_ascii_whitespace() {
-        at += 1;
-    }
-    at
 }
 
 #[cfg(test)]

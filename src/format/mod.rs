@@ -32,7 +32,6 @@ mod plan;
 mod reader;
 mod request;
 mod search;
-mod shape;
 mod step;
 mod syntax;
 mod template;

@@ -1,17 +1,17 @@
 //! A shortcut through the JSON lines that differ from an earlier one in their values alone.
 //!
 //! What lies between the values is then the same text, and the index of quotes says where each
-//! piece of it must be, so that no search waits for another. Any other line goes to [`super::json`].
+//! piece of it must be, so that no search waits for another. Any other line is read key by key.
 
 use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::index::Line;
-use super::json::bare_value;
-use super::names::{MAX_NAMES, Name};
-use super::plan::Span;
-use super::search::Expected;
+use super::token::bare_value;
+use crate::format::index::Line;
+use crate::format::names::{MAX_NAMES, Name};
+use crate::format::plan::Span;
+use crate::format::search::Expected;
 
 /// A string without its quotes, or a number or word.
 pub struct Value {
