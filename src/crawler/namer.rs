@@ -1,6 +1,9 @@
 //! Decides who a user agent claims to be.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
+use percent_encoding::percent_decode;
 
 use super::cache::{Cache, Key};
 use super::declaration::{self, MAX_NAME_BYTES};
@@ -49,6 +52,9 @@ impl<'a> Namer<'a> {
     #[inline(never)]
     fn identify_new(&mut self, key: Key, text: &[u8]) -> Identity {
         let text = text[..text.len().min(MAX_BYTES_READ)].trim_ascii();
+        // As CloudFront writes it, and as a few clients send it.
+        let is_encoded = !text.contains(&b' ') && text.contains_str("%20");
+        let text: &[u8] = &if is_encoded { percent_decode(text).into() } else { Cow::from(text) };
         let crawler = self.recognise(text);
         let identity = self.describe(crawler, text);
         // A name that was turned away has to be counted each time, to earn its place.

@@ -41,6 +41,7 @@ impl Piece<'_> {
             _ => return None,
         };
         let start = start + if starts_with_www(&text[start..]) { 4 } else { 0 };
+        let start = start + text[start..].iter().take_while(|byte| b".-".contains(byte)).count();
         let is_legal = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'-');
         let length = text[start..].iter().take_while(is_legal).count();
         let host = without_trailing_marks(&text[start..start + length]);

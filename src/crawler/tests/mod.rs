@@ -43,6 +43,14 @@ fn assert_people(user_agents: &str) {
 }
 
 #[test]
+fn neither_encoding_nor_a_links_stray_dots_enter_a_name() {
+    let table = "
+        Mozilla/5.0%20(compatible;%20Googlebot/2.1) => Googlebot
+        ANDROID (+http://www...acme.example/bot.html) => acme.example";
+    assert_names(&CATALOG, table);
+}
+
+#[test]
 fn mutated_user_agents_get_a_printable_name_whatever_came_before() {
     let seeds = [
         ANDROID,
