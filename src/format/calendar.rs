@@ -47,9 +47,12 @@ const MONTHS: [&str; 12] = [
 ];
 const WEEKDAYS: [&str; 7] =
     ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+const SEPARATORS: &[u8] = b" \t-/.,:;@_\\";
 const FILLERS: [&str; 6] = ["t", "at", "st", "nd", "rd", "th"];
 
 pub fn read(text: &[u8], order: Option<DateOrder>) -> Result<Stamp, Miss> {
+    // Apache's `%t` brings its own brackets.
+    let text = if let [b'[', inside @ .., b']'] = text { inside } else { text };
     let parts = Parts::read(text).ok_or(Miss::Time)?;
     let day =
         if parts.count == 0 && parts.month.is_none() { None } else { Some(parts.day(order)?) };
@@ -105,18 +108,7 @@ impl<'a> Parts<'a> {
                     parts.word(&text[..length])?;
                     length
                 }
-                b' '
-                | b'\t'
-                | b'-'
-                | b'/'
-                | b'.'
-                | b','
-                | b':'
-                | b';'
-                | b'@'
-                | b'_'
-                | b'\\'
-                | 0x80.. => 1,
+                _ if SEPARATORS.contains(&first) || !first.is_ascii() => 1,
                 _ => return None,
             };
             text = &text[length..];

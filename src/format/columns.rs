@@ -29,10 +29,19 @@ impl Separator {
 pub struct Columns {
     pub separator: Separator,
     pub fields: Vec<Field>,
-    pub plan: Plan,
+    plan: Plan,
     count: usize,
     /// A spreadsheet may leave out empty cells at the end of a row.
     fewest: usize,
+}
+
+/// What a column as a whole shows, once a spreadsheet has made single values ambiguous.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Numbers {
+    /// `1,500` is 1500.
+    Whole,
+    /// `2` was `2.000`.
+    Decimal,
 }
 
 /// The cells of one row, without their quotes.
@@ -60,12 +69,9 @@ impl Columns {
         self.fields.iter().any(|other| other.is_rival_of(field))
     }
 
-    /// Whether `1,500` milliseconds are a second and a half: they are if `rows` have plain whole
-    /// numbers in that column, and nothing that can only be decimals.
-    pub fn has_whole_durations<'a>(&self, rows: impl Iterator<Item = &'a [u8]>) -> bool {
-        let Some((place, _)) = self.plan.duration.filter(|&(_, unit)| unit != Unit::Seconds) else {
-            return false;
-        };
+    /// How `rows` write their durations, if they show it and it matters.
+    pub fn durations<'a>(&self, rows: impl Iterator<Item = &'a [u8]>) -> Option<Numbers> {
+        let (place, _) = self.plan.duration.filter(|&(_, unit)| unit != Unit::Seconds)?;
         let (mut index, mut cells) = (Index::default(), Cells::default());
         let (mut has_plain, mut has_decimals) = (false, false);
         for row in rows {
@@ -77,7 +83,16 @@ impl Columns {
                 has_decimals |= !is_plain && (first == b'0' || number::size(cell).is_none());
             }
         }
-        has_plain && !has_decimals
+        if has_decimals { Some(Numbers::Decimal) } else { has_plain.then_some(Numbers::Whole) }
+    }
+
+    pub fn read_durations_as(&mut self, numbers: Option<Numbers>) {
+        self.plan.has_whole_durations = numbers == Some(Numbers::Whole);
+        if let (Some(Numbers::Decimal), Some((_, unit @ Unit::ByDecimals))) =
+            (numbers, &mut self.plan.duration)
+        {
+            *unit = Unit::Seconds;
+        }
     }
 
     /// A row without a date is of `day`. A row that holds another log's line is [`Miss::Skipped`],

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::MAX_LINE;
-use super::columns::{Cells, Columns, Separator};
+use super::columns::{Cells, Columns, Numbers, Separator};
 use super::field::{Encoding, Field};
 use super::index::Index;
 use super::names::Names;
@@ -22,7 +22,7 @@ pub struct Dialect {
     pub separator: u8,
     /// The lines above the header.
     pub titles: Vec<Vec<u8>>,
-    has_whole_durations: bool,
+    durations: Option<Numbers>,
 }
 
 impl Dialect {
@@ -37,9 +37,8 @@ impl Dialect {
             if let Some((separator, columns)) =
                 candidates.max_by_key(|(_, columns)| columns.fields.len())
             {
-                let has_whole_durations =
-                    columns.has_whole_durations(head.lines().take(MAX_SAMPLE_LINES));
-                let dialect = Self { separator, titles, has_whole_durations };
+                let durations = columns.durations(head.lines().take(MAX_SAMPLE_LINES));
+                let dialect = Self { separator, titles, durations };
                 return dialect.header(line, names).map(|columns| (dialect, columns));
             }
             titles.push(line.to_vec());
@@ -51,7 +50,7 @@ impl Dialect {
     #[inline]
     pub fn header(&self, record: &[u8], names: &Names) -> Option<Columns> {
         let mut columns = header(record.trim_ascii_end(), self.separator, names)?;
-        columns.plan.has_whole_durations = self.has_whole_durations;
+        columns.read_durations_as(self.durations);
         Some(columns)
     }
 }

@@ -34,7 +34,7 @@ impl<'a> Draft<'a> {
     pub fn offer(&mut self, field: Field, value: &'a [u8], clock: &mut Clock) -> Outcome {
         let request = &self.request;
         let is_filled = match field {
-            Field::Time | Field::UtcTime => self.has_time,
+            Field::Time | Field::UtcTime => self.has_time && !self.takes_time_of_day(value, clock),
             Field::Client | Field::ClientAndPort => !request.client.is_empty(),
             Field::ForwardedFor => !request.forwarded_for.is_empty(),
             Field::Host => !request.host.is_empty(),
@@ -108,7 +108,11 @@ impl<'a> Draft<'a> {
         let is_whole = new.day.is_some() && new.second.is_some();
         self.stamp = Stamp {
             day: if is_whole { new.day } else { known.day.or(new.day) },
-            second: if is_whole { new.second } else { known.second.or(new.second) },
+            second: if is_whole || self.has_time {
+                new.second
+            } else {
+                known.second.or(new.second)
+            },
             offset: new.offset.or(known.offset).or(offset),
         };
         if let Stamp { day: Some(day), second: Some(second), offset } = self.stamp {
@@ -116,6 +120,13 @@ impl<'a> Draft<'a> {
             (self.has_time, self.time_text) = (true, text);
         }
         Ok(())
+    }
+
+    /// A spreadsheet saves a date as its midnight, which gives way to a time of day beside it.
+    fn takes_time_of_day(&self, text: &[u8], clock: &mut Clock) -> bool {
+        clock.is_spreadsheet()
+            && self.stamp.second == Some(0)
+            && clock.stamp(text).is_ok_and(|stamp| stamp.day.is_none())
     }
 
     /// Makes up for a time that has a date or a time of day, but not both.
@@ -139,7 +150,7 @@ impl<'a> Draft<'a> {
         };
         self.request.method = method;
         if self.request.url.is_empty() {
-            (self.request.url, self.lacks_query) = (url, false);
+            (self.request.url, self.lacks_query) = (url, url.len() == line.len());
         }
         Ok(())
     }

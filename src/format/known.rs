@@ -38,6 +38,12 @@ const COMBINED: Known = Known {
               any proxy in front pass the User-Agent header on",
 };
 
+const VHOST: Known = Known {
+    name: "vhost_combined",
+    template: &["$host $remote_addr", USER_AND_TIME, RESULT, HEADERS],
+    ..COMBINED
+};
+
 /// For vendors' formats, which gain fields at the end and do not escape.
 const FIXED: Known = Known {
     tail: Tail::Ignored,
@@ -63,11 +69,9 @@ pub const TEMPLATES: &[Known] = &[
         ..COMBINED
     },
     COMBINED,
-    Known {
-        name: "vhost_combined",
-        template: &["$host $remote_addr", USER_AND_TIME, RESULT, HEADERS],
-        ..COMBINED
-    },
+    VHOST,
+    Known { template: &["$host - $remote_addr", USER_AND_TIME, RESULT, HEADERS], ..VHOST },
+    Known { template: &["[$host] $remote_addr", USER_AND_TIME, RESULT, HEADERS], ..VHOST },
     Known {
         name: "common",
         template: &["$remote_addr", USER_AND_TIME, RESULT],
@@ -89,9 +93,14 @@ pub const TEMPLATES: &[Known] = &[
         template: &[r#""$http_x_forwarded_for" $remote_addr"#, USER_AND_TIME, RESULT, HEADERS],
         ..COMBINED
     },
+    Known { template: &[r#""$host" $remote_addr"#, USER_AND_TIME, RESULT, HEADERS], ..VHOST },
     Known {
         template: &["$remote_addr $unnamed_word $remote_user [$time_local] ", RESULT, HEADERS],
         is_lax: true,
+        ..COMBINED
+    },
+    Known {
+        template: &["$remote_addr", USER_AND_TIME, r#""$unnamed_word" "#, RESULT, HEADERS],
         ..COMBINED
     },
     Known {

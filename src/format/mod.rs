@@ -41,11 +41,13 @@ mod w3c;
 mod wrapper;
 
 pub use address::{Address, parse_address};
+pub use calendar::offset as parse_offset;
 pub use detect::detect;
 pub use framer::{Framer, Layout};
 pub use options::Options;
 pub use parser::Parser;
 pub use request::{Cache, Content, PlainLine, Record, Request, Visitor};
+pub use value::without_port;
 
 use crate::input::MAX_LINE;
 

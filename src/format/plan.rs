@@ -171,8 +171,11 @@ impl Plan {
         if let Some((first, last, offset)) = self.time {
             draft.time_text = between((span(first).0, span(last).1));
             match clock.whole(draft.time_text, offset) {
-                Some(time) => (request.time, draft.has_time) = (time, true),
-                None => time_outcome = offer_all(&self.times, &text, draft, clock),
+                // In a spreadsheet it may be the date alone, saved as its midnight.
+                Some(time) if !clock.is_spreadsheet() || self.times.len() == 1 + last - first => {
+                    (request.time, draft.has_time) = (time, true);
+                }
+                _ => time_outcome = offer_all(&self.times, &text, draft, clock),
             }
         }
         if !self.others.is_empty() {

@@ -12,6 +12,7 @@ use super::step::{LIST, Part};
 const DIRECTIVES: &[(char, &str)] = &[
     ('h', "remote_host"),
     ('a', "remote_addr"),
+    ('p', "port"),
     ('u', "remote_user"),
     ('r', "request"),
     ('m', "request_method"),
@@ -56,6 +57,8 @@ pub fn pasted(text: &str, names: &Names) -> Result<Pasted> {
         words.collect()
     } else if keyword.eq_ignore_ascii_case("LogFormat") {
         words(text)?.into_iter().nth(1).unwrap_or_default()
+    } else if keyword.eq_ignore_ascii_case("CustomLog") {
+        words(text)?.into_iter().nth(2).unwrap_or_default()
     } else if text.starts_with('\'') || text.starts_with('"') && text.contains("\\\"") {
         words(text)?.concat()
     } else {
@@ -209,6 +212,14 @@ fn parts(tokens: Vec<Token>, names: &Names) -> Result<Vec<Part>> {
                 [.., Part::Value(Field::Time, before), Part::Literal(between)],
             ) if name == "time_local" && field == Field::Ignored && between.len() == 1 => {
                 *before += &(std::mem::take(between) + &inside);
+                parts.pop();
+            }
+            // An IPv6 address has colons of its own.
+            (
+                Token::Variable(name, _),
+                [.., Part::Value(client @ Field::Client, _), Part::Literal(between)],
+            ) if name.ends_with("port") && between == ":" => {
+                *client = Field::ClientAndPort;
                 parts.pop();
             }
             (Token::Variable(name, inside), [.., Part::Value(before, _)]) => {

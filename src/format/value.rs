@@ -44,6 +44,7 @@ pub fn host(text: &[u8]) -> &[u8] {
     match text {
         [.., b'0'..=b'9'] => without_port(text),
         b"-" | b"_" => b"",
+        [name @ .., b':'] if !name.contains(&b':') => name,
         _ => text,
     }
 }

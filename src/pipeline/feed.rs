@@ -7,9 +7,11 @@ use bstr::ByteSlice;
 use super::ledger::{Account, Ledger, Lines, Standing};
 use crate::format::{self, Content, Framer, Layout, Parser, Record};
 use crate::input::{HEAD, Log, Piece, Reader};
+use crate::tally::listing;
 
 /// How much of a first line a message shows.
 const SHOWN_CHARACTERS: usize = 200;
+const TAR_MAGIC_AT: usize = 257;
 
 pub struct Feed<'a> {
     pub log: &'a Log,
@@ -90,7 +92,7 @@ impl<'a> Feed<'a> {
             (None, 0, Some(damage)) => Standing::Refused(damage.clone()),
             (None, 0, None) if is_quiet => Standing::Read,
             (None, 0, None) if self.log.walked && impression.format.is_none() => Standing::Stranger,
-            (None, 0, None) => Standing::Refused(impression.not_understood()),
+            (None, 0, None) => Standing::Refused(impression.not_understood(total.first_unreadable)),
             _ if total.has_agent => Standing::Read,
             _ if total.has_agent_field => Standing::Anonymous(impression.agent_setting),
             _ => Standing::Refused(impression.without_agent()),
@@ -125,9 +127,12 @@ impl Source {
         let is_hopeless = impression.format.is_none()
             && first_line.is_some()
             && (head.len() < HEAD || head.contains(&0));
+        // A tar file, or the output of `requests`, usually repeats the logs beside it.
+        let is_copy = head.get(TAR_MAGIC_AT..).is_some_and(|rest| rest.starts_with(b"ustar"))
+            || first_line.is_some_and(listing::is_header);
         // Half a first line that is still being written says nothing about its log.
         let can_judge = log.excerpt.as_ref().is_none_or(|it| !it.is_live) || head.contains(&b'\n');
-        if can_judge && is_hopeless && log.walked && reader.damage().is_none() {
+        if log.walked && (is_copy || can_judge && is_hopeless && reader.damage().is_none()) {
             impression.standing = Some(Standing::Stranger);
         } else if can_judge && impression.missing_agent.is_some() && never_has_agent(log, options)?
         {
@@ -145,10 +150,12 @@ impl Source {
 }
 
 impl Impression {
-    fn not_understood(&self) -> String {
+    fn not_understood(&self, first_unreadable: Option<(u64, &str)>) -> String {
+        let why = first_unreadable.map(|(line, reason)| format!(" (line {line}: {reason})"));
         format!(
-            "no line reads as a request. If this is an access log, paste its log_format or \
+            "no line reads as a request{}. If this is an access log, paste its log_format or \
              LogFormat line into --log-format, or map its fields with --field. It begins:\n{}",
+            why.unwrap_or_default(),
             self.first_line.as_deref().unwrap_or_default()
         )
     }

@@ -29,6 +29,12 @@ pub fn columns() -> Vec<Column> {
     COLUMNS.map(column).into()
 }
 
+/// Whether `line` heads this table, whatever its separator.
+pub fn is_header(line: &[u8]) -> bool {
+    let names = line.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'_');
+    names.take(COLUMNS.len()).eq(COLUMNS.map(|(name, _)| name.as_bytes()))
+}
+
 pub fn cells<'a>(hit: &Hit<'a>, context: &'a Context) -> [Cell<'a>; COLUMNS.len()] {
     let request = hit.request;
     // An IPv4 address is nearly always logged as we would write it, which spares writing it.

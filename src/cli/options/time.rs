@@ -4,8 +4,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime;
 use jiff::fmt::temporal::DateTimeParser;
-use jiff::tz::TimeZone;
+use jiff::tz::{Offset, TimeZone};
 use jiff::{Span, Timestamp, ZonedDateTime};
+
+use crate::format::parse_offset;
 
 /// Spellings besides ISO 8601 that cannot be misread.
 const DATES: [&str; 8] = [
@@ -17,6 +19,12 @@ const TIMES: [&str; 6] = ["", " %H:%M", " %H:%M:%S", ":%H:%M", ":%H:%M:%S", ":%H
 pub fn parse_zone(text: &str) -> Result<TimeZone> {
     if text.eq_ignore_ascii_case("local") {
         return Ok(TimeZone::try_system()?);
+    }
+    // In POSIX's syntax, which would be read below, `UTC+2` lies west of Greenwich.
+    let offset = text.to_uppercase().replace(' ', "");
+    let offset = offset.trim_start_matches("UTC").trim_start_matches("GMT");
+    if let Some(seconds) = parse_offset(offset.as_bytes()) {
+        return Ok(Offset::from_seconds(seconds)?.to_time_zone());
     }
     let name = text.trim().replace(' ', "_");
     DateTimeParser::new().parse_time_zone(&name).map_err(|_| {
@@ -45,6 +53,9 @@ pub fn parse_moment(text: &str, now: &ZonedDateTime) -> Result<i64> {
         _ if let Ok(time) = text.parse::<DateTime>() => local(time)?,
         _ if let Ok(month) = format!("{text}-01").parse::<Date>() => local(month.into())?,
         _ if let Some(time) = time_of_day(text) => local(now.date().to_datetime(time))?,
+        _ if text.strip_suffix('M').is_some_and(|count| count.parse::<u32>().is_ok()) => {
+            bail!("M could be minutes or months: write 6m or 6mo")
+        }
         span if let Ok(span) = span.parse::<Span>() => now.checked_sub(span.abs())?.timestamp(),
         _ => {
             let time = spelled_out(text)?;
@@ -90,6 +101,7 @@ mod tests {
             ("30 minutes ago", "2026-03-29T10:00Z"),
             // That day had 23 hours.
             ("1d", "2026-03-28T11:30Z"),
+            ("1mo", "2026-02-28T11:30Z"),
             ("9:15", "2026-03-29T07:15Z"),
             ("2026-03", "2026-02-28T23:00Z"),
             ("2026-03-02", "2026-03-01T23:00Z"),
@@ -104,13 +116,18 @@ mod tests {
         }
         let message = |text| parse_moment(text, &now).unwrap_err().to_string();
         assert!(message("02/03/2026").contains("either way round"));
+        assert!(message("6M").contains("minutes or months"));
         assert!(message("soon").contains("expected a date"));
     }
 
     #[test]
     fn zones_are_names_or_offsets() {
         assert_eq!(parse_zone("america/new york").unwrap().iana_name(), Some("America/New_York"));
-        assert_eq!(parse_zone("+05:30").unwrap().to_fixed_offset().unwrap().seconds(), 19_800);
+        for (text, minutes) in [("+05:30", 330), ("UTC+2", 120), ("gmt -3:30", -210), ("-8", -480)]
+        {
+            let offset = parse_zone(text).unwrap().to_fixed_offset().unwrap();
+            assert_eq!(offset.seconds(), minutes * 60, "{text}");
+        }
         assert!(parse_zone("Berlin").unwrap_err().to_string().contains("Europe/Berlin?"));
     }
 }

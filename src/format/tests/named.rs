@@ -271,3 +271,28 @@ fn remembered_minutes_and_days_agree_with_the_calendar() {
         assert_eq!(clock.whole(text.as_bytes(), None), Some(second), "{text}");
     }
 }
+
+#[test]
+fn apache_writes_json_with_a_bracketed_time_and_the_query_apart() {
+    let log = r#"{"time":"[02/Mar/2026:15:00:00 +0100]","request":"/a","query":"?b=1","ua":"Bot"}"#;
+    assert_eq!(read(log, "time url"), [format!("{TIME}|/a?b=1")]);
+}
+
+#[test]
+fn a_time_of_day_corrects_a_date_that_was_saved_as_midnight() {
+    for log in [
+        "Date,Time,URL,User Agent\n2026-03-02 00:00:00,14:00:00,/a,Bot",
+        "Date;URL;Time;User Agent\n02.03.2026 00:00;/a;14:00;Bot",
+        "Date,Hour,URL,User Agent\n2026-03-02,14:00:00,/a,Bot",
+        "Timestamp,Hour,URL,User Agent\n2026-03-02 14:00:00,14,/a,Bot",
+    ] {
+        assert_eq!(read(log, "time"), ["skipped", TIME], "{log}");
+    }
+}
+
+#[test]
+fn a_column_of_seconds_stays_so_where_a_spreadsheet_dropped_the_decimals() {
+    let rows = ["0.5", "2"].map(|taken| format!("{TIME},/a,Bot,{taken}\n")).concat();
+    let found = read(format!("timestamp,url,user agent,time-taken\n{rows}"), "micros");
+    assert_eq!(found, ["skipped", "500000", "2000000"]);
+}

@@ -308,3 +308,28 @@ fn mutations_read_the_same_with_and_without_the_shortcut() {
         }
     });
 }
+
+#[test]
+fn a_host_may_be_dressed_in_any_usual_way() {
+    let after_time = LINE.replace("] ", r#"] "a.example" "#);
+    let before = ["[a.example] ", "\"a.example\" ", "a.example: "];
+    for line in before.map(|host| format!("{host}{LINE}")).into_iter().chain([after_time]) {
+        assert_reads(line, "host client url agent", "a.example|192.0.2.10|/a|Bot/1");
+    }
+    // Among combined lines, this address would be part of a user's name.
+    assert_eq!(read(format!("a.example - {LINE}"), "host client"), ["a.example|192.0.2.10"]);
+}
+
+#[test]
+fn pasted_formats_keep_whole_addresses_and_the_finest_duration() {
+    let time = "[02/Mar/2026:15:00:00 +0100]";
+    for (format, line) in [
+        (r#"%a:%{remote}p %t %T/%D "%{User-Agent}i""#, "0/120000"),
+        (r#"CustomLog logs/a.log "%h:%p %t %D %{ms}T \"%{User-Agent}i\"""#, "120000 119"),
+        (r#"$remote_addr:$remote_port [$time_local] $request_time "$http_user_agent""#, "0.120"),
+    ] {
+        let log = ["2001:db8::1", "192.0.2.1"].map(|ip| format!("{ip}:4431 {time} {line} \"Bot\""));
+        let found = read_with(&options(Some(format)), log.join("\n"), "client micros");
+        assert_eq!(found, ["2001:db8::1|120000", "192.0.2.1|120000"], "{format}");
+    }
+}
