@@ -43,7 +43,9 @@ impl Basis {
         let has = |wanted: &[Dimension]| selection.dimensions().any(|it| wanted.contains(&it));
         let is_of_browsers = selection.all
             && (!has(&[Crawler, Operator, Category])
-                || selection.crawler_names().any(|name| name.eq_ignore_ascii_case("(none)")));
+                || selection
+                    .values(Dimension::Crawler)
+                    .any(|name| name.eq_ignore_ascii_case("(none)")));
         let basis = match asked {
             Some(basis) => basis,
             None if has(&[Verdict, Ip]) => Self::Ip,

@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 use super::options::knowing::KnowOptions;
 use super::options::reading::ReadOptions;
 use super::options::selecting::SelectOptions;
+use super::options::writing::spare_inputs;
 use super::progress::Progress;
 use super::review::Review;
 use crate::input::Found;
@@ -35,6 +36,7 @@ impl Job {
         let started = Instant::now();
         let format = reading.format()?;
         let selection = selecting.selection(knowing.features())?;
+        spare_inputs(reading.rejects.as_deref(), &reading.logs)?;
         let found = reading.discover()?;
         if found.logs.is_empty() && found.missing.is_empty() {
             bail!("there is no file to read: the folder is empty, or nothing matches --glob");

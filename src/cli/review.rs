@@ -7,9 +7,11 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 
 use super::outcome::{Exit, say, usage, warn};
+use crate::crawler::nearest;
 use crate::output::readable;
 use crate::pipeline::{Account, Lines, Pipeline, Scanned, Standing};
-use crate::tally::{Context, Period, Selection, Traffic};
+use crate::robots::TOKEN_ONLY;
+use crate::tally::{Context, Dimension, Period, Selection, Traffic};
 
 /// A message about many files names this many.
 const NAMED_FILES: usize = 10;
@@ -64,8 +66,10 @@ impl Review {
                 )),
             }
             if let Some(damage) = damage.as_ref().filter(|_| account.is_understood()) {
-                let read = readable::count(lines.read());
-                troubles.push(format!("{name}: {damage}; the {read} lines before that are kept"));
+                // An ingest passes over the lines that it has already.
+                let read = Some(lines.read()).filter(|&count| count > 0);
+                let read = read.map(|count| readable::count(count) + " ").unwrap_or_default();
+                troubles.push(format!("{name}: {damage}; the {read}lines before that are kept"));
             }
         }
         if !strangers.is_empty() {
@@ -103,7 +107,7 @@ impl Review {
     pub fn check_selection(&mut self, context: &Context, selection: &Selection) -> Result<()> {
         let (catalog, zone) = (&context.catalog, &context.zone);
         // Only now is it known whether a name that the catalog lacks is a stranger's in these logs.
-        for name in selection.crawler_names().filter(|name| !catalog.has_met(name)) {
+        for name in selection.values(Dimension::Crawler).filter(|name| !catalog.has_met(name)) {
             let unknown = format!("no crawler is called '{name}', in the catalog or in these logs");
             match catalog.nearest(name) {
                 Some(nearest) => {
@@ -112,6 +116,18 @@ impl Review {
                 None => {
                     self.warnings.push(format!("{unknown}. `crawlstat crawlers` lists the catalog"))
                 }
+            }
+        }
+        let known = selection.values(Dimension::Crawler).filter_map(|name| catalog.find(name));
+        for token in known.map(|id| catalog.get(id)).filter(|crawler| crawler.token_only) {
+            self.notes.push(format!("{} is {TOKEN_ONLY}", token.name));
+        }
+        let operators = || catalog.entries().map(|(_, crawler)| crawler.operator.as_str());
+        for name in selection.values(Dimension::Operator) {
+            if !operators().any(|operator| operator.eq_ignore_ascii_case(name)) {
+                let hint = nearest(name, operators()).map(|it| format!(". Did you mean '{it}'?"));
+                let hint = hint.unwrap_or_default();
+                self.warnings.push(format!("no operator in the catalog is called '{name}'{hint}"));
             }
         }
         let logged = self.traffic().logged();
@@ -131,12 +147,17 @@ impl Review {
         self.warnings.extend(catalog.strangers_note());
         match &pipeline.verifier {
             Some(verifier) => self.warnings.extend(verifier.finish()),
-            None if clients.private * 2 > clients.all => self.warnings.push(
+            None if clients.proxies * 2 <= clients.all => {}
+            None if pipeline.proxies.is_empty() => self.warnings.push(
                 "most client addresses are private, so they are probably a proxy's. If the log has \
                  X-Forwarded-For, --trusted-proxy private takes the client from there"
                     .into(),
             ),
-            None => {}
+            None => self.warnings.push(
+                "most client addresses are still a proxy's. Add X-Forwarded-For to the log's \
+                 format or, if it is there, name it with --log-format or --field"
+                    .into(),
+            ),
         }
         if let Some(sites) = &pipeline.sites {
             self.warnings.extend(sites.warnings());

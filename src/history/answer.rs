@@ -72,7 +72,7 @@ impl History {
 
     fn begin(&self, selection: &Selection, context: &Context) -> Result<Traffic> {
         self.seat_strangers(&context.catalog)?;
-        let mut traffic = Traffic::new(selection.window.clone());
+        let mut traffic = selection.traffic();
         let ends = "SELECT min(first_seen), max(last_seen) FROM stored_days";
         let (first, last): (Option<i64>, _) = self.db.query_row(ends, [], |row| row.try_into())?;
         first.into_iter().chain::<Option<i64>>(last).for_each(|time| traffic.reach(time));

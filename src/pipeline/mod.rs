@@ -70,7 +70,7 @@ impl Pipeline {
         });
 
         let mut sinks = Vec::new();
-        let mut traffic = Traffic::new(self.selection.window.clone());
+        let mut traffic = self.selection.traffic();
         let mut clients = Clients::default();
         for result in results {
             let (sink, (its_traffic, its_clients)) = result?;

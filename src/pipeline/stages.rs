@@ -35,7 +35,8 @@ pub struct Stages<'a> {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Clients {
     pub all: u64,
-    pub private: u64,
+    /// Private, or trusted as a proxy and with no client behind it.
+    pub proxies: u64,
 }
 
 impl<'a> Stages<'a> {
@@ -112,10 +113,17 @@ impl<'a> Stages<'a> {
     fn examine(&mut self, request: &Request, raw: &[u8], file: &'a str, identity: Identity) {
         let uses_address =
             self.uses_address && (self.uses_browser_address || identity.crawler != CrawlerId::NONE);
+        let proxies = &self.pipeline.proxies;
         let (client, address) =
-            if uses_address { self.pipeline.proxies.client(request) } else { (&[][..], None) };
+            if uses_address { proxies.client(request) } else { (&[][..], None) };
+        let is_proxy = |address| {
+            is_private(address)
+                || !proxies.is_empty()
+                    && request.forwarded_for.is_empty()
+                    && proxies.contains(address)
+        };
         self.clients.all += u64::from(address.is_some());
-        self.clients.private += u64::from(address.is_some_and(is_private));
+        self.clients.proxies += u64::from(address.is_some_and(is_proxy));
         let (verdict, access) = (Verdict::Unchecked, None);
         let mut hit = Hit { request, raw, file, identity, client, address, verdict, access };
         if !self.once_named.accepts(&hit, &self.pipeline.context) {
@@ -177,6 +185,6 @@ impl<'a> Stages<'a> {
 impl Clients {
     pub fn merge(&mut self, other: Self) {
         self.all += other.all;
-        self.private += other.private;
+        self.proxies += other.proxies;
     }
 }

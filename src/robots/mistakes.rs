@@ -12,6 +12,11 @@ use crate::crawler::Catalog;
 /// A file with more than this is hardly a robots.txt, and the rest would tell nothing new.
 const MOST_MISTAKES: usize = 100;
 const LONGEST_QUOTE: usize = 200;
+/// What a copy from a web page or a word processor brings along.
+const INVISIBLE: [char; 5] = ['\u{a0}', '\u{ad}', '\u{200b}', '\u{202f}', '\u{feff}'];
+/// Fewer letters are the start of too many tokens to suggest any.
+const SHORTEST_BRAND: usize = 4;
+const MOST_SUGGESTIONS: usize = 4;
 
 pub struct Mistake {
     pub line: usize,
@@ -71,8 +76,15 @@ enum Position {
 
 impl Checker<'_> {
     fn check(&mut self, line: &Line<'_>) -> Vec<String> {
+        let invisible = line.text.chars().find(|char| INVISIBLE.contains(char)).map(|char| {
+            let code = u32::from(char);
+            format!(
+                "It holds the invisible character U+{code:04X}, which is no space to a crawler."
+            )
+        });
         let Some(key) = line.key else {
-            return vec!["Crawlers skip this line: it is no directive that they know.".to_owned()];
+            let unknown = || "Crawlers skip this line: it is no directive that they know.".into();
+            return vec![invisible.unwrap_or_else(unknown)];
         };
         let spelling = line.correction.map(|proper| {
             format!("Write \"{proper}:\"; a crawler that is strict skips this spelling.")
@@ -90,7 +102,10 @@ impl Checker<'_> {
             ),
             Key::Other => None,
         };
-        [spelling, value, self.advance(key, line.number)].into_iter().flatten().collect()
+        [spelling, invisible.or(value), self.advance(key, line.number)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn advance(&mut self, key: Key, number: usize) -> Option<String> {
@@ -120,6 +135,20 @@ impl Checker<'_> {
                 "It names a use of content, not a crawler, so it forbids no fetch.".into(),
             );
         }
+        if value.to_ascii_lowercase().contains("allow:") {
+            return Some("A rule needs a line of its own; here it is not read.".into());
+        }
+        if value.split_whitespace().next().is_some_and(|word| word != "*" && word.contains('*')) {
+            return Some(
+                "A token has no wildcards: write * alone, or a line for each name.".into(),
+            );
+        }
+        if let Some(meant) = self.is_only_an_operator(value).then(|| self.of_brand(value)).flatten()
+        {
+            return Some(format!(
+                "It does not stand for that operator's crawlers. Did you mean {meant}?"
+            ));
+        }
         let tokens = tokens_in(value);
         let known =
             tokens.iter().rev().find_map(|token| self.known.get(&token.to_ascii_lowercase()));
@@ -130,7 +159,8 @@ impl Checker<'_> {
                 format!("Only {token} is named; {other} needs a User-agent line of its own.")
             });
         }
-        let meant = self.near_miss(value).or_else(|| self.inside(value))?;
+        let meant = self.near_miss(value).or_else(|| self.inside(value)).map(str::to_owned);
+        let meant = meant.or_else(|| self.of_brand(value))?;
         Some(format!("No known crawler has this token. Did you mean {meant}?"))
     }
 
@@ -150,6 +180,30 @@ impl Checker<'_> {
                 .then(|| (strsim::osa_distance(&squeezed, &typed), token))
         });
         close.min().filter(|&(slips, _)| slips <= most_slips).map(|(_, token)| token)
+    }
+
+    /// Unlike `Yandex`, which its operator documents as a token for all.
+    fn is_only_an_operator(&self, value: &str) -> bool {
+        let crawlers = || self.catalog.entries().map(|(_, crawler)| crawler);
+        let is_it = |name: &String| name.eq_ignore_ascii_case(value);
+        crawlers().any(|crawler| is_it(&crawler.operator))
+            && !crawlers().flat_map(|crawler| &crawler.robots.tokens).any(is_it)
+    }
+
+    /// The documented tokens behind the name of an operator or a product, such as `Claude`.
+    fn of_brand(&self, value: &str) -> Option<String> {
+        let mut tokens: Vec<&str> = Vec::new();
+        for (_, crawler) in self.catalog.entries().filter(|_| value.len() >= SHORTEST_BRAND) {
+            let Some(token) = crawler.robots.tokens.first() else { continue };
+            let starts_so =
+                token.get(..value.len()).is_some_and(|it| it.eq_ignore_ascii_case(value));
+            if starts_so || crawler.operator.eq_ignore_ascii_case(value) {
+                tokens.push(token);
+            }
+        }
+        tokens.dedup();
+        tokens.truncate(MOST_SUGGESTIONS);
+        (!tokens.is_empty()).then(|| tokens.join(" or "))
     }
 
     /// The token of the crawler whose whole user agent was given in its place.

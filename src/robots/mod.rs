@@ -23,6 +23,7 @@ pub use explain::{Answer, Explainer};
 pub use file::RobotsTxt;
 pub use judge::Judge;
 pub use mistakes::{Mistake, mistakes};
+pub use notes::TOKEN_ONLY;
 pub use pattern::escape_path;
 pub use reader::{Duplex, blocking_token};
 pub use sites::Sites;

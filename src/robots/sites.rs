@@ -8,7 +8,7 @@ use anyhow::Result;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use super::{Duplex, Judge, RobotsTxt, notes};
+use super::{Duplex, Judge, Mistake, RobotsTxt, mistakes, notes};
 use crate::crawler::{Catalog, CrawlerId};
 
 /// How many hosts without a file a warning names.
@@ -114,7 +114,14 @@ impl Sites {
     pub fn notes(&self, catalog: &Catalog, is_verified: bool) -> Vec<String> {
         let offenders: Vec<_> = self.seen().offenders.iter().map(|&id| catalog.get(id)).collect();
         let files: Vec<_> = self.sites.iter().map(|site| &site.file).collect();
-        notes::for_audit(offenders, &files, catalog, is_verified)
+        let mut notes = notes::for_audit(offenders, &files, catalog, is_verified);
+        for Site { file, path, .. } in &self.sites {
+            if let Some(Mistake { line, note, .. }) = mistakes(file, catalog).first() {
+                let path = path.display();
+                notes.push(format!("{path}:{line}: {note} `crawlstat robots` lists all mistakes."));
+            }
+        }
+        notes
     }
 
     /// The only site, when hosts make no difference.

@@ -52,6 +52,28 @@ impl Period {
             Self::Hour | Self::Minute | Self::Second => Cell::Time(start),
         }
     }
+
+    /// The label that is meant by `2026/3/2` or `2026-03-02T14:00`.
+    pub fn typed_label(self, text: &str) -> Option<String> {
+        let numbers = text.split(|char: char| !char.is_ascii_digit()).filter(|it| !it.is_empty());
+        let numbers = numbers.map(|number| number.parse().ok()).collect::<Option<Vec<u16>>>()?;
+        let [year @ 1970..3000, rest @ ..] = &numbers[..] else { return None };
+        Some(match (self, rest) {
+            (Self::Month, [month]) => format!("{year}-{month:02}"),
+            (Self::Week, [week]) => format!("{year}-W{week:02}"),
+            (Self::Day, [month, day]) => format!("{year}-{month:02}-{day:02}"),
+            (Self::Hour, [month, day, hour] | [month, day, hour, 0] | [month, day, hour, 0, 0]) => {
+                format!("{year}-{month:02}-{day:02} {hour:02}:00:00")
+            }
+            (Self::Minute, [month, day, hour, minute] | [month, day, hour, minute, 0]) => {
+                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:00")
+            }
+            (Self::Second, [month, day, hour, minute, second]) => {
+                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+            }
+            _ => return None,
+        })
+    }
 }
 
 pub fn local(time: i64, zone: &TimeZone) -> DateTime {

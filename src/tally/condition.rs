@@ -71,6 +71,17 @@ impl Condition {
         }
     }
 
+    /// Also takes each listed value in the spelling that `respell` gives it.
+    pub(super) fn respell(&mut self, respell: impl Fn(&str) -> Result<String>) -> Result<()> {
+        if let Test::OneOf(values) = &mut self.test {
+            let listed = values.iter().filter(|value| !value.is_empty());
+            let mut others = listed.map(|value| respell(value)).collect::<Result<Vec<_>>>()?;
+            others.retain(|other| !values.contains(other));
+            values.extend(others);
+        }
+        Ok(())
+    }
+
     pub fn accepts(&self, text: &[u8]) -> bool {
         self.matches(text) != self.is_negated
     }

@@ -4,14 +4,19 @@ use std::net::IpAddr;
 use std::ops::{Range, RangeInclusive};
 
 use anyhow::{Context as _, Result, ensure};
+use bstr::ByteSlice;
 use hashbrown::HashMap;
 use ipnet::IpNet;
+use jiff::tz::TimeZone;
 
 use super::dimension::{Extractor, address, number};
-use super::{Condition, Context, Dimension, Features, Hit, names};
+use super::{Condition, Context, Dimension, Features, Hit, Traffic, names};
+use crate::format::without_port;
 
 /// How many answers a thread remembers for one condition.
 const REMEMBERED: usize = 4096;
+/// 2026-03-02 14:00:00
+const EXAMPLE_TIME: i64 = 1_772_460_000;
 
 #[derive(Clone, Debug)]
 pub struct Selection {
@@ -66,10 +71,21 @@ impl Selection {
         self.clauses.iter().map(|clause| clause.dimension)
     }
 
-    /// The crawlers that are asked for by name.
-    pub fn crawler_names(&self) -> impl Iterator<Item = &String> {
-        let clauses = self.clauses.iter().filter(|clause| clause.dimension == Dimension::Crawler);
+    /// The values of one dimension that the conditions name.
+    pub fn values(&self, dimension: Dimension) -> impl Iterator<Item = &String> {
+        let clauses = self.clauses.iter().filter(move |clause| clause.dimension == dimension);
         clauses.flat_map(|clause| clause.condition.values())
+    }
+
+    /// No traffic yet, over the selected time.
+    pub fn traffic(&self) -> Traffic {
+        let mut traffic = Traffic::new(self.window.clone());
+        for clause in &self.clauses {
+            if let Dimension::Time(period) = clause.dimension {
+                traffic.periods.push((period, clause.condition.clone()));
+            }
+        }
+        traffic
     }
 
     /// The conditions of one stage, for one thread.
@@ -125,7 +141,9 @@ impl Clause {
             dimension != Dimension::Verdict || features.verify || !asks_for_checks,
             "without --verify every verdict is 'unchecked': add --verify"
         );
-        Ok(Self { dimension, condition: condition.clone(), networks, numbers })
+        let mut condition = condition.clone();
+        condition.respell(|value| as_shown(dimension, value))?;
+        Ok(Self { dimension, condition, networks, numbers })
     }
 
     fn accepts_coded(&self, value: &[u8], context: &Context) -> bool {
@@ -141,6 +159,20 @@ impl Clause {
                     .matches(self.dimension.cell(value, context).to_string().as_bytes());
         is_match != self.condition.is_negated
     }
+}
+
+/// A value as a table would show it, from the ways in which people type it.
+fn as_shown(dimension: Dimension, value: &str) -> Result<String> {
+    Ok(match dimension {
+        Dimension::Time(period) => period.typed_label(value).with_context(|| {
+            let (name, example) = (dimension.name(), period.label(EXAMPLE_TIME, &TimeZone::UTC));
+            format!("'{value}' is no {name} like '{example}'; {name}~REGEX matches a part of one")
+        })?,
+        Dimension::Section => format!("/{}", value.trim_matches('/')),
+        Dimension::Filetype => value.trim_start_matches(['*', '.']).into(),
+        Dimension::Host => without_port(value.as_bytes()).as_bstr().to_string(),
+        _ => value.into(),
+    })
 }
 
 /// `404`, or a class like `4xx`.

@@ -48,7 +48,7 @@ impl Cells for Listed {
 impl Layout {
     pub fn new(query: Arc<Query>, context: Arc<Context>, traffic: &Traffic) -> Self {
         Self {
-            coverage: traffic.coverage(&context.zone),
+            coverage: traffic.selected_coverage(&context.zone),
             all_requests: traffic.requests,
             query,
             context,

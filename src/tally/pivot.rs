@@ -1,6 +1,7 @@
 //! The wide table that people chart: a column for each value of one dimension.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
@@ -8,7 +9,7 @@ use super::dimension::{start, time_value};
 use super::field::Field;
 use super::groups::Groups;
 use super::layout::Layout;
-use super::row::Row;
+use super::row::{Counts, Row};
 use super::{Cell, Cells, Column, Dimension, Measure, Period, Table, Unit, clock, key, order};
 
 /// A spreadsheet has room for few more.
@@ -53,9 +54,29 @@ pub fn table(groups: Groups, layout: Layout) -> Result<Table> {
         let rest = key::join(key::values(key).take(others.len()));
         totals.row(&rest, Row::default).merge(row.clone(), &query.wanted);
     }
+    if let &[Dimension::Time(period)] = others
+        && period < Period::Second
+    {
+        add_silent_periods(&mut totals, period, &layout);
+    }
     totals.settle();
     let (order, labels) = (order::of(&totals, &layout), labels.to_vec());
     Ok(Table::new(columns, Pivoted { layout, groups, totals, order, labels, measure, values }))
+}
+
+/// A chart would otherwise draw a line across the periods in which all were silent.
+fn add_silent_periods(totals: &mut Groups, period: Period, layout: &Layout) {
+    let mut all = Counts::default();
+    totals.iter().for_each(|(_, row)| all.merge(&row.counts));
+    let logged = all.logged;
+    for span in &layout.coverage.spans {
+        for Range { start, .. } in period.over(span.clone(), &layout.context.zone) {
+            let counts =
+                Counts { logged, first_seen: start, last_seen: start, ..Counts::default() };
+            let silent = || Row { counts, ..Row::default() };
+            totals.row(&key::join([Some(&time_value(start)[..])]), silent);
+        }
+    }
 }
 
 /// The values that get a column: those met or, for time, every period from the first to the last.

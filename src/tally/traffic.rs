@@ -5,7 +5,7 @@ use std::ops::Range;
 use jiff::tz::TimeZone;
 
 use super::minutes::Minutes;
-use super::{Period, Sum};
+use super::{Condition, Period, Sum};
 use crate::crawler::{Catalog, CrawlerId};
 use crate::format::Request;
 
@@ -17,6 +17,8 @@ pub struct Traffic {
     /// From `--since` to `--until`. Only `logged` looks beyond it.
     window: Range<i64>,
     logged: Range<i64>,
+    /// The `--where` conditions on time.
+    pub(super) periods: Vec<(Period, Condition)>,
     pub requests: u64,
     pub bytes: u64,
     pub server_micros: u64,
@@ -36,8 +38,8 @@ impl Traffic {
     pub fn new(window: Range<i64>) -> Self {
         let logged = Range { start: i64::MAX, end: i64::MIN };
         let (requests, bytes, server_micros) = (0, 0, 0);
-        let (minutes, by_crawler) = Default::default();
-        Self { window, logged, requests, bytes, server_micros, minutes, by_crawler }
+        let (periods, minutes, by_crawler) = Default::default();
+        Self { window, logged, periods, requests, bytes, server_micros, minutes, by_crawler }
     }
 
     /// Counts the request if it is within the window, and says whether it is.
@@ -104,19 +106,30 @@ impl Traffic {
 
     pub fn coverage(&self, zone: &TimeZone) -> Coverage {
         let period = self.period();
-        let mut spans: Vec<Range<i64>> = Vec::new();
+        let mut coverage = Coverage::default();
         let mut minutes = self.minutes.counts();
         while let Some(&(minute, _)) = minutes.first() {
             let day = Period::Day.around(i64::from(minute) * 60, zone);
             minutes = &minutes
                 [minutes.partition_point(|&(minute, _)| i64::from(minute) * 60 < day.end)..];
-            let day = day.start.max(period.start)..day.end.min(period.end);
-            match spans.last_mut() {
-                Some(span) if span.end == day.start => span.end = day.end,
-                _ => spans.push(day),
-            }
+            coverage.add(&day, &period);
         }
-        Coverage { spans }
+        coverage
+    }
+
+    /// The part of the covered time that `--where` keeps.
+    pub fn selected_coverage(&self, zone: &TimeZone) -> Coverage {
+        self.periods.iter().fold(self.coverage(zone), |coverage, (period, condition)| {
+            let is_kept = |part: &Range<i64>| {
+                condition.accepts(period.label(part.start, zone).to_string().as_bytes())
+            };
+            let mut kept = Coverage::default();
+            for span in coverage.spans {
+                let parts = period.over(span.clone(), zone).filter(is_kept);
+                parts.for_each(|part| kept.add(&part, &span));
+            }
+            kept
+        })
     }
 
     /// If there are too many strangers to name, a test for those that are left out.
@@ -134,6 +147,15 @@ impl Traffic {
 }
 
 impl Coverage {
+    /// Appends as much of `part` as lies within `bounds`.
+    fn add(&mut self, part: &Range<i64>, bounds: &Range<i64>) {
+        let part = part.start.max(bounds.start)..part.end.min(bounds.end);
+        match self.spans.last_mut() {
+            Some(span) if span.end == part.start => span.end = part.end,
+            _ => self.spans.push(part),
+        }
+    }
+
     pub fn whole(&self) -> Range<i64> {
         self.spans
             .first()

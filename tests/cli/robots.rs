@@ -331,3 +331,32 @@ fn files_that_cannot_apply_get_a_message() {
     scratch.run("scan a.log --robots page.txt").exits(1).says("HTML page");
     scratch.run("scan a.log --by robots").exits(2).says("--robots");
 }
+
+#[test]
+fn brands_wildcards_and_invisible_characters_are_mistakes() {
+    for (line, expected) in [
+        ("User-agent: Claude", "ClaudeBot"),
+        ("User-agent: OpenAI", "GPTBot"),
+        ("User-agent: Google", "Googlebot"),
+        ("User-agent: *bot", "no wildcards"),
+        ("User-agent: * Disallow: /", "line of its own"),
+        ("Disallow: /a\u{a0}", "U+00A0"),
+        ("\u{200b}Disallow: /a", "U+200B"),
+    ] {
+        let note = mistake(&format!("User-agent: bingbot\n{line}"), 2);
+        assert!(note.contains(expected), "{line}: {note}");
+    }
+}
+
+#[test]
+fn several_tokens_may_be_asked_about_at_once() {
+    let answers = ask("User-agent: Googlebot\nDisallow: /", "--agent Googlebot,bingbot");
+    assert_eq!(column(&answers, "robots"), ["disallowed", "allowed"]);
+}
+
+#[test]
+fn an_audit_points_to_the_mistakes_of_its_file() {
+    let scratch = audited_site();
+    scratch.write("slip.txt", "User-agent: GTPBot\nDisallow: /");
+    scratch.run("scan a.log --robots slip.txt").exits(0).says("slip.txt:1:").says("GPTBot?");
+}

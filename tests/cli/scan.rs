@@ -191,3 +191,76 @@ fn help_names_every_dimension_and_measure() {
         }
     }
 }
+
+#[test]
+fn a_condition_on_time_narrows_the_covered_time() {
+    let rate = scan("--where day=2026-03-03 --columns requests_per_day");
+    assert_eq!(rate, "crawler,requests_per_day\nGooglebot,1\n");
+    let days = scan("--where day!=2026-03-03 --where crawler=Googlebot --pivot day");
+    assert_eq!(days, "crawler,2026-03-02,2026-03-03,2026-03-04,2026-03-05\nGooglebot,3,,,0\n");
+}
+
+#[test]
+fn a_pivot_by_day_has_a_row_for_every_covered_day() {
+    let bytes = scan("--by day --pivot crawler --columns bytes");
+    assert_eq!(
+        bytes,
+        "day,Googlebot,bingbot\n2026-03-02,300,100\n2026-03-03,100,0\n2026-03-05,0,0\n"
+    );
+}
+
+#[test]
+fn values_may_be_typed_in_other_spellings() {
+    for (condition, requests) in [
+        ("day=2026/3/2", 3),
+        ("'hour=2026-03-02 00:00'", 3),
+        ("minute=2026-03-02T0:10", 1),
+        ("week=2026w10", 4),
+        ("section=a/", 4),
+    ] {
+        let table = scan(&format!("--where {condition} --columns requests --top 1"));
+        assert_eq!(table, format!("crawler,requests\nGooglebot,{requests}\n"), "{condition}");
+    }
+    let scratch = site();
+    scratch.write("b.log", format!("a.example {}", line("::1", "2026-03-02", "/a.JPG", GPTBOT)));
+    let run = scratch.run("scan b.log --where filetype=.jpg --where host=a.example:443");
+    assert_eq!(run.rows().len(), 1);
+    scratch.run("scan a.log --where hour=14").exits(2).says("like '2026-03-02 14:00:00'");
+    scratch.run("scan a.log --where operator=Gogle").exits(0).says("Did you mean 'Google'?");
+    scratch.run("scan a.log --where crawler=Googlebot-News").exits(0).says("without a user agent");
+}
+
+#[test]
+fn a_log_is_never_replaced_by_what_was_made_from_it() {
+    let scratch = site();
+    let before = scratch.read("a.log");
+    for command in [
+        "scan a.log -o ./a.log",
+        "scan a.log --rejects a.log",
+        "requests a.log --raw -o a.log",
+        "blocklist a.log --where crawler=bingbot --as nginx -o a.log",
+        "robots a.log -o a.log",
+    ] {
+        scratch.run(command).exits(2).says("would replace it");
+    }
+    assert_eq!(scratch.read("a.log"), before);
+}
+
+#[test]
+fn a_folders_tar_files_and_listings_do_not_count_its_logs_again() {
+    let scratch = site();
+    let alone = scratch.run("scan .").clean();
+    // The ustar header of POSIX: a block of 512 bytes, with the name first and the magic at 257.
+    let mut header = [0; 512];
+    header[..5].copy_from_slice(b"a.log");
+    header[257..262].copy_from_slice(b"ustar");
+    scratch.write("old.tar", [&header, scratch.read("a.log").as_bytes()].concat());
+    scratch.run("requests a.log --delimiter ';' --bom -o listed.csv").clean();
+    assert_eq!(scratch.run("scan .").exits(0).says("old.tar").says("listed.csv").stdout, alone);
+    assert_eq!(scratch.run("scan listed.csv").rows().len(), 2);
+}
+
+#[test]
+fn a_trusted_proxy_with_no_client_behind_it_is_pointed_out() {
+    site().run("scan a.log --trusted-proxy 66.249.66.0/24").exits(0).says("Add X-Forwarded-For");
+}

@@ -12,6 +12,7 @@ use crate::cli::options::knowing::KnowOptions;
 use crate::cli::options::reading::ReadOptions;
 use crate::cli::options::selecting::SelectOptions;
 use crate::cli::options::shaping::MemoryOptions;
+use crate::cli::options::writing::spare_inputs;
 use crate::cli::outcome::{Exit, say, usage};
 use crate::output::Target;
 use crate::pipeline::Pipeline;
@@ -85,6 +86,7 @@ enum ProtectedName {
 
 impl Blocklist {
     pub fn run(self) -> Result<Exit> {
+        spare_inputs(self.output.as_deref(), &self.reading.logs)?;
         let target = self.output.as_deref().map_or(Ok(Target::Standard), Target::new)?;
         let mut job = Job::new(&self.reading, &self.knowing, &self.selecting, self.quiet)?;
         let (syntax, selection) = (self.syntax(), job.pipeline.selection.clone());

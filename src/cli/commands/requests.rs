@@ -48,7 +48,7 @@ pub struct Requests {
 
 impl Requests {
     pub fn run(self) -> Result<Exit> {
-        let destination = self.writing.destination()?;
+        let destination = self.writing.destination_apart_from(&self.reading.logs)?;
         match destination.format() {
             Format::Prometheus => {
                 return Err(usage("requests are not metrics; `scan` writes those"));

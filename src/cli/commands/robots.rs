@@ -29,8 +29,8 @@ pub struct Robots {
     #[arg(help_heading = "Selecting")]
     url: Vec<String>,
 
-    /// Ask about this token alone, in the catalog or not; repeatable
-    #[arg(long, value_name = "TOKEN", help_heading = "Selecting")]
+    /// Ask about these tokens alone, in the catalog or not; repeatable
+    #[arg(long, value_name = "TOKEN,...", help_heading = "Selecting")]
     agent: Vec<String>,
 
     /// Also list the crawlers that document nothing about robots.txt
@@ -49,7 +49,7 @@ pub struct Robots {
 
 impl Robots {
     pub fn run(self) -> Result<Exit> {
-        let destination = self.writing.destination()?;
+        let destination = self.writing.destination_apart_from([&self.file])?;
         let catalog = self.catalog.load()?;
         let file = match self.file.to_str() {
             Some("-") => RobotsTxt::read(std::io::stdin()).context("cannot read standard input")?,
@@ -66,7 +66,12 @@ impl Robots {
             };
             explainer.crawlers(&catalog, |crawler| self.all || is_documented(crawler))
         } else {
-            self.agent.iter().map(|agent| find_agent(agent.trim(), &catalog)).collect()
+            // A whole user agent may have commas of its own.
+            let agents = self
+                .agent
+                .iter()
+                .flat_map(|list| list.splitn(if list.contains('/') { 1 } else { usize::MAX }, ','));
+            agents.map(|agent| find_agent(agent.trim(), &catalog)).collect()
         };
         let mut rows = Vec::new();
         for crawler in &crawlers {

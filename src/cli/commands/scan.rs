@@ -64,7 +64,8 @@ pub struct Scan {
 
 impl Scan {
     pub fn run(self) -> Result<Exit> {
-        let mut destination = self.writing.destination()?;
+        let inputs = self.reading.logs.iter().chain(&self.recalling.db);
+        let mut destination = self.writing.destination_apart_from(inputs)?;
         let (query, mut tallies, mut review) = match &self.recalling.db {
             Some(path) => self.ask_history(path)?,
             None => self.read_logs()?,

@@ -58,6 +58,14 @@ enum FormatName {
 }
 
 impl WriteOptions {
+    pub fn destination_apart_from<'a>(
+        &self,
+        inputs: impl IntoIterator<Item = &'a PathBuf>,
+    ) -> Result<Destination> {
+        spare_inputs(self.output.as_deref(), inputs)?;
+        self.destination()
+    }
+
     /// Checks the flags and the place, so that a mistake shows before a long scan and not after.
     pub fn destination(&self) -> Result<Destination> {
         let named = match (self.format, &self.output) {
@@ -100,6 +108,23 @@ impl DialectOptions {
 
     fn is_given(&self) -> bool {
         self.delimiter.is_some() || self.decimal_comma || self.bom
+    }
+}
+
+/// Refuses to replace a file that the command was told to read.
+pub fn spare_inputs<'a>(
+    output: Option<&Path>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let Some(Ok(output)) = output.filter(|path| path.is_file()).map(Path::canonicalize) else {
+        return Ok(());
+    };
+    match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|it| it == output)) {
+        Some(input) => Err(usage(format_args!(
+            "{} is to be read, and writing would replace it; name another file to write",
+            input.display()
+        ))),
+        None => Ok(()),
     }
 }
 
