@@ -129,9 +129,9 @@ impl Input {
 }
 
 impl Logs {
-    /// Brings the files into the page cache.
+    /// Brings the files into the page cache. A full cache keeps only what has been read twice.
     pub fn warm(&self) -> io::Result<()> {
-        for path in &self.files {
+        for path in self.files.iter().chain(&self.files) {
             let mut file = io::BufReader::with_capacity(1 << 20, File::open(path)?);
             io::copy(&mut file, &mut io::sink())?;
         }
