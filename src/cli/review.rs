@@ -144,6 +144,11 @@ impl Review {
     pub fn check_stages(&mut self, pipeline: &Pipeline) {
         let catalog = &pipeline.context.catalog;
         let clients = self.scanned.clients;
+        if self.lines().counted > 0 {
+            let warning =
+                |pair| format!("--field {pair} was not used: no log has that key or column");
+            self.warnings.extend(pipeline.format.unused_fields().map(warning));
+        }
         self.warnings.extend(catalog.strangers_note());
         match &pipeline.verifier {
             Some(verifier) => self.warnings.extend(verifier.finish()),

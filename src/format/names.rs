@@ -1,5 +1,7 @@
 //! The one table of field names: JSON keys, CSV and `#Fields` columns, and nginx variables.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use anyhow::{Context, Result, ensure};
 use foldhash::HashMap;
 
@@ -121,6 +123,8 @@ pub struct Names {
     by_spelling: HashMap<Vec<u8>, Name>,
     /// For each name its meanings, each with the name that it must stand beside.
     meanings: Vec<Vec<(Field, Option<Name>)>>,
+    /// The user's pairs, and whether any log has had the key.
+    pairs: Vec<(String, Name, AtomicBool)>,
 }
 
 impl Names {
@@ -139,6 +143,8 @@ impl Names {
         }
         let mut names = Self::default();
         let ranked: Vec<Name> = entries.iter().map(|(_, name, _)| names.enter(name)).collect();
+        let unmet = |(pair, &name): (&String, _)| (pair.clone(), name, AtomicBool::new(false));
+        names.pairs = pairs.iter().zip(&ranked).map(unmet).collect();
         for ((field, _, beside), name) in entries.into_iter().zip(ranked) {
             let beside = beside.map(|beside| names.enter(beside));
             names.meanings[name].push((field, beside));
@@ -158,12 +164,19 @@ impl Names {
     pub fn find(&self, mut path: &[u8]) -> Option<Name> {
         loop {
             if let Some(&name) = self.by_spelling.get(&plain(path).collect::<Vec<_>>()) {
+                let asked = self.pairs.iter().filter(|(_, key, _)| *key == name);
+                asked.for_each(|(.., is_met)| is_met.store(true, Relaxed));
                 return Some(name);
             }
             let dot = memchr::memchr(b'.', path)?;
             ENVELOPES.split(' ').find(|name| name.as_bytes().eq_ignore_ascii_case(&path[..dot]))?;
             path = &path[dot + 1..];
         }
+    }
+
+    pub fn unmet_pairs(&self) -> impl Iterator<Item = &str> {
+        let unmet = self.pairs.iter().filter(|(.., is_met)| !is_met.load(Relaxed));
+        unmet.map(|(pair, ..)| pair.as_str())
     }
 
     /// What `name` means in a record that `has` certain other names.

@@ -80,6 +80,11 @@ impl Options {
             order,
         })))
     }
+
+    /// The `--field` options whose key no log has had so far.
+    pub fn unused_fields(&self) -> impl Iterator<Item = &str> {
+        self.0.names.unmet_pairs()
+    }
 }
 
 fn date_order(pair: &str) -> Option<DateOrder> {

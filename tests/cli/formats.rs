@@ -261,3 +261,12 @@ fn the_requests_table_reads_back_as_a_log() {
     let table = scratch.write("log", sample("nginx.json")).run("requests log").clean();
     assert_eq!(scratch.write("again.csv", &table).run("requests again.csv").clean(), table);
 }
+
+#[test]
+fn a_field_whose_key_no_log_has_is_pointed_out() {
+    let scratch = Scratch::new();
+    scratch.write("a.json", r#"{"time":"2026-03-02T14:00:00Z","url":"/","ua":"GPTBot","sent":5}"#);
+    scratch.run("scan a.json --field bytes=snet").exits(0).says("--field bytes=snet was not used");
+    let table = scratch.run("scan a.json --field bytes=sent --columns bytes").clean();
+    assert_eq!(table, "crawler,bytes\nGPTBot,5\n");
+}
