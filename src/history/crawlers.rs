@@ -12,12 +12,12 @@ use crate::crawler::{Catalog, Category, Crawler};
 const MANY_NAMES: u32 = 10_000;
 
 impl History {
-    /// The time of each crawler's first request, by name, whatever is selected.
+    /// The time of each crawler's first request that is not spoofed, by name, whatever is selected.
     pub fn first_seen(&self) -> Result<BTreeMap<String, i64>> {
         let read = || {
             let mut select = self.db.prepare(
                 "SELECT name, min(first_seen) FROM stored_daily \
-                 JOIN stored_crawlers ON id = crawler GROUP BY id",
+                 JOIN stored_crawlers ON id = crawler WHERE verdict != 'spoofed' GROUP BY id",
             )?;
             Ok(select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
         };

@@ -9,7 +9,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::browsers::Browsers;
-use super::presets::Clue;
+use super::presets::{self, Clue};
 use super::rows::{self, Row};
 use super::sample::Sample;
 use crate::crawler::CrawlerId;
@@ -24,6 +24,8 @@ pub struct Facts {
     pub coverage: Coverage,
     /// By name, in the order of the presets.
     pub tables: Vec<(&'static str, Table)>,
+    /// Some of them again, divided by verdict.
+    divided: Vec<(&'static str, Table)>,
     /// The tables that a history cannot give, and why.
     pub left_out: Vec<(&'static str, String)>,
     /// Of each crawler, and not of browsers.
@@ -42,7 +44,7 @@ pub struct Past {
     pub latest_requests: u64,
     /// The days that have lines, in order, each with all its requests.
     pub earlier: Vec<(Range<i64>, u64)>,
-    /// Of each crawler, in the whole history.
+    /// Of each crawler, in the whole history, impostors aside.
     pub first_seen: BTreeMap<String, i64>,
 }
 
@@ -69,8 +71,11 @@ impl Facts {
             table.notes.extend(folding_note(&table));
             Ok((name, table))
         };
+        let all: Vec<_> = tallies.into_par_iter().map(finish).collect::<Result<_>>()?;
+        let (tables, divided) = all.into_iter().partition(|it| presets::undivided(it.0).is_none());
         Ok(Self {
-            tables: tallies.into_par_iter().map(finish).collect::<Result<_>>()?,
+            tables,
+            divided,
             coverage: traffic.coverage(&context.zone),
             context: Arc::clone(context),
             traffic,
@@ -87,8 +92,19 @@ impl Facts {
 
     /// The crawlers' rows of a table. There are none if the table is missing.
     pub fn rows(&self, table: &str) -> impl Iterator<Item = Row<'_>> + use<'_> {
+        self.of_crawlers(self.table(table))
+    }
+
+    /// The rows of `hourly` or `status` without impostors. A key has one for each other verdict.
+    pub fn genuine_rows(&self, table: &str) -> impl Iterator<Item = Row<'_>> + use<'_> {
+        let divided = self.divided.iter().find(|it| presets::undivided(it.0) == Some(table));
+        let rows = self.of_crawlers(divided.map(|(_, table)| table).or(self.table(table)));
+        rows.filter(|row| row.genuine_requests() > 0)
+    }
+
+    fn of_crawlers<'a>(&'a self, table: Option<&'a Table>) -> impl Iterator<Item = Row<'a>> {
         let browsers = self.name(CrawlerId::NONE);
-        let all = self.table(table).into_iter().flat_map(rows::rows);
+        let all = table.into_iter().flat_map(rows::rows);
         all.filter(move |row| row.crawler() != browsers)
     }
 

@@ -107,8 +107,11 @@ impl Gatherer<'_> {
     }
 
     fn watch_crawler(&mut self, hit: &Hit) {
-        let path = url::path(hit.request.url);
         self.crawled.offer(hit);
+        if hit.verdict == Verdict::Spoofed {
+            return self.note(Clue::Impostors, hit);
+        }
+        let path = url::path(hit.request.url);
         if path == b"/robots.txt" {
             self.note(Clue::RobotsTxt, hit);
         } else if path.len() < hit.request.url.len() && !urls::is_asset(path) {
@@ -120,9 +123,7 @@ impl Gatherer<'_> {
                 self.note(Clue::Looping, hit);
             }
         }
-        if hit.verdict == Verdict::Spoofed {
-            self.note(Clue::Impostors, hit);
-        } else if hit.access == Some(Access::Disallowed) {
+        if hit.access == Some(Access::Disallowed) {
             self.note(Clue::Offences, hit);
         }
     }

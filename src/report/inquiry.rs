@@ -45,6 +45,7 @@ impl<'a> Inquiry<'a> {
                     questions.push(question);
                 }
                 Err(refusal) if names.is_empty() => return Err(refusal),
+                Err(_) if presets::undivided(name).is_some() => {}
                 Err(refusal) => left_out.push((name, refusal.to_string())),
             }
         }

@@ -13,12 +13,18 @@ pub struct Preset {
     pub funnel: u8,
 }
 
-pub static PRESETS: [Preset; 12] = [
+/// These let findings leave out impostors, and are not written. Their funnel has the verdict anyway.
+const HOURLY_BY_VERDICT: &str = "hourly by verdict";
+const STATUS_BY_VERDICT: &str = "status by verdict";
+
+pub static PRESETS: [Preset; 14] = [
     Preset { name: "crawlers", by: "crawler", funnel: 0 },
     Preset { name: "daily", by: "crawler,day", funnel: 1 },
     Preset { name: "hourly", by: "crawler,hour", funnel: 1 },
     Preset { name: "status", by: "crawler,status", funnel: 1 },
     Preset { name: "verification", by: "crawler,verdict", funnel: 1 },
+    Preset { name: HOURLY_BY_VERDICT, by: "crawler,hour,verdict", funnel: 1 },
+    Preset { name: STATUS_BY_VERDICT, by: "crawler,status,verdict", funnel: 1 },
     Preset { name: "robots", by: "crawler,robots", funnel: 1 },
     Preset { name: "hosts", by: "crawler,host", funnel: 1 },
     Preset { name: "sections", by: "crawler,section", funnel: 2 },
@@ -31,7 +37,7 @@ pub static PRESETS: [Preset; 12] = [
 /// Each table that the run's options allow, with its query.
 pub fn tables(features: Features) -> Vec<(&'static Preset, Arc<Query>)> {
     let is_possible = |preset: &&Preset| match preset.name {
-        "verification" => features.verify,
+        "verification" | HOURLY_BY_VERDICT | STATUS_BY_VERDICT => features.verify,
         "robots" => features.robots,
         "asns" => features.asn,
         _ => true,
@@ -40,7 +46,12 @@ pub fn tables(features: Features) -> Vec<(&'static Preset, Arc<Query>)> {
     possible.map(|preset| (preset, query(preset.by, "", features))).collect()
 }
 
-/// A tally of the few requests that one kind of finding is about.
+/// The table that the one of this name divides by verdict, if it is of that kind.
+pub fn undivided(name: &str) -> Option<&str> {
+    name.strip_suffix(" by verdict")
+}
+
+/// A tally of the few requests that one kind of finding is about. Only `Impostors` has spoofed ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clue {
     /// Requests with a query.
@@ -51,7 +62,7 @@ pub enum Clue {
     Looping,
     RobotsTxt,
     Impostors,
-    /// Disallowed requests, but for those of impostors.
+    /// Disallowed requests.
     Offences,
     /// Pages that a supposed browser asked for with no referrer.
     BareByNetwork,

@@ -65,6 +65,11 @@ impl<'a> Row<'a> {
         self.count("requests")
     }
 
+    /// Those that are not known to be spoofed.
+    pub fn genuine_requests(self) -> u64 {
+        self.requests() - self.count("spoofed")
+    }
+
     pub fn number(self, column: &str) -> Option<f64> {
         match self.cell(column) {
             Cell::Integer(number) => Some(number as f64),

@@ -265,6 +265,68 @@ fn an_impostors_trespass_is_not_blamed_on_the_crawler() {
     assert_are(&report(&scratch, "--db crawl.db"), &["robots GPTBot  30", "spoofed Googlebot  20"]);
 }
 
+/// Googlebot's list holds the address of the crawlers in a `Log`.
+fn verified(log: Log) -> Scratch {
+    let scratch = log.scratch();
+    scratch.publish("2026-03-02", "google-common-crawlers", &["192.0.2.0/24"]);
+    scratch.run("ingest a.log --db crawl.db --verify-with ranges").exits(0);
+    scratch
+}
+
+#[test]
+fn an_impostors_trap_and_errors_are_not_blamed_on_the_crawler_and_do_not_hide_its_own() {
+    let with_impostor = |mut log: Log| {
+        for n in 0..3000 {
+            let url = if n % 100 == 0 { "/robots.txt".into() } else { format!("/s?q={n}") };
+            log.add(n * 28, "198.51.100.7", &url, GOOGLEBOT, [503, 429][n as usize % 2]);
+        }
+        verified(log)
+    };
+    let scratch = with_impostor(Log::default().crawl(GOOGLEBOT, 240, 0..DAY));
+    let findings = report(&scratch, "a.log --verify-with ranges");
+    assert_are(&findings, &["spoofed Googlebot 198.51.100.0/24 3000"]);
+    assert_are(&report(&scratch, "--db crawl.db"), &["spoofed Googlebot  3000"]);
+
+    let failing = |n| ("/a".to_owned(), if n < 60 { 500 } else { 200 });
+    let mut log = Log::default().answer(GOOGLEBOT, 240, 0..DAY, failing);
+    // These are `unknown`, and count with the 10 verified ones of their hour.
+    (0..10).for_each(|n| log.add(HOUR + n, "10.0.0.1", "/a", GOOGLEBOT, 500));
+    let scratch = with_impostor(log);
+    for source in ["a.log --verify-with ranges", "--db crawl.db"] {
+        let findings = report(&scratch, source);
+        assert_are(&findings[1..], &["errors Googlebot 5xx 70"]);
+        assert_says(&findings[1], &["28.0%", "01:00, with 20 of 20"]);
+    }
+}
+
+#[test]
+fn a_crawler_is_new_when_it_comes_itself_and_not_when_its_name_does() {
+    let history = |impostors_day: i64, genuine: i64| {
+        let log = Log::default().crawl(AHREFSBOT, 200, 0..2 * DAY);
+        let mut log = log.crawl(GOOGLEBOT, genuine, DAY..2 * DAY);
+        (0..30).for_each(|n| log.add(impostors_day * DAY + n, "198.51.100.7", "/", GOOGLEBOT, 200));
+        report(&verified(log), "--db crawl.db")
+    };
+    assert_are(&history(1, 0), &["spoofed Googlebot  30"]);
+    for day in [0, 1] {
+        assert_are(&history(day, 8), &["spoofed Googlebot  30", "new Googlebot 2026-03-03 8"]);
+    }
+}
+
+#[test]
+fn a_burst_says_whether_it_was_impostors_from_logs_and_from_a_history() {
+    for (ip, is_spoofed) in [("198.51.100.7", true), (CRAWLER_IP, false)] {
+        let mut log = Log::default().crawl(GOOGLEBOT, 240, 0..DAY);
+        (0..600).for_each(|n| log.add(2 * HOUR + n / 2, ip, "/", GOOGLEBOT, 200));
+        let scratch = verified(log);
+        for source in ["a.log --verify-with ranges", "--db crawl.db"] {
+            let burst = &report(&scratch, source)[0];
+            assert_eq!(burst["kind"], "burst");
+            assert_eq!(burst["message"].contains("Most were impostors'"), is_spoofed, "{burst:?}");
+        }
+    }
+}
+
 #[test]
 fn a_disguised_crawler_is_told_once_by_network_asn_template_or_section() {
     let name = |n: i64| -> String { n.to_string().bytes().map(|it| char::from(it + 49)).collect() };

@@ -9,9 +9,10 @@ use crate::crawler::CrawlerId;
 use crate::history::QUARTER;
 use crate::output::readable;
 use crate::report::Facts;
+use crate::report::rows::{Row, sum};
 use crate::report::sample::Pick;
 use crate::report::words::{counted, minute, quoted};
-use crate::tally::{Minutes, network, url};
+use crate::tally::{Minutes, Period, network, url};
 
 /// A minute is hot at this many times the crawler's median, and at this many requests.
 const HOT_FACTOR: u32 = 4;
@@ -34,15 +35,17 @@ const HABIT_FACTOR: u32 = 3;
 /// Fewer sampled requests than this say nothing about where a burst came from.
 const LEAST_PICKS: usize = 8;
 
+const IMPOSTORS: &str = " Most were impostors', which only a block stops.";
+
 struct Surge {
     minutes: Range<u32>,
     requests: u64,
     peak: u32,
 }
 
-pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
+pub fn find(reported: &Facts, evidence: &Evidence) -> Vec<Finding> {
     // A history knows what is usual from more than the report's own period.
-    let facts = facts.past.as_ref().map_or(facts, |past| &past.facts);
+    let facts = reported.past.as_ref().map_or(reported, |past| &past.facts);
     let (totals, window) = (facts.totals(), &evidence.window);
     let covered = (facts.coverage.seconds_within(&facts.coverage.whole()) as u64).div_ceil(60);
     let finding = |(id, minutes): &(CrawlerId, Minutes)| {
@@ -72,6 +75,9 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
             readable::rate(usual),
         );
         account.extend(whereabouts(facts, *id, &span));
+        if facts.clues.is_none() && is_mostly_spoofed(reported, crawler, burst) {
+            account += IMPOSTORS;
+        }
         if bursts.len() > 1 {
             account += &format!(" It had {}.", counted(bursts.len() as u64 - 1, "other burst"));
         }
@@ -88,7 +94,7 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
             kind: Kind::Burst,
             crawler: crawler.into(),
             subject: start,
-            cost: Cost::part(total, burst.requests),
+            cost: Cost::part(&[total], burst.requests),
             title: format!(
                 "{} surged to {} requests a minute",
                 quoted(crawler),
@@ -159,9 +165,19 @@ fn whereabouts(facts: &Facts, crawler: CrawlerId, span: &Range<i64>) -> Option<S
     let section = quoted(&String::from_utf8_lossy(section));
     let to = if count * 2 > picks.len() { "mostly to" } else { "to several sections, led by" };
     let is_spoofed = picks.iter().filter(|pick| pick.is_spoofed).count() * 2 > picks.len();
-    let impostors =
-        if is_spoofed { " Most were impostors', which only a block stops." } else { "" };
+    let impostors = if is_spoofed { IMPOSTORS } else { "" };
     Some(format!(" They came {from} and went {to} {section}.{impostors}"))
+}
+
+/// A history has verdicts by the hour, so the real crawler's whole hours are held against the burst.
+fn is_mostly_spoofed(facts: &Facts, crawler: &str, burst: &Surge) -> bool {
+    let zone = &facts.context.zone;
+    let hours = Period::Hour.over(burst.seconds(), zone);
+    let hours: Vec<_> = hours.map(|hour| Period::Hour.label(hour.start, zone)).collect();
+    let is_during = |row: &Row| row.crawler() == crawler && hours.contains(&row.cell("hour"));
+    let rows: Vec<_> = facts.rows("hourly").filter(is_during).collect();
+    let spoofed = sum(&rows, "spoofed");
+    spoofed * 2 > burst.requests && (sum(&rows, "requests") - spoofed) * 2 < burst.requests
 }
 
 fn commonest<T: Ord>(values: impl Iterator<Item = T>) -> Option<(T, usize)> {

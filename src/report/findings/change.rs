@@ -7,7 +7,7 @@ use crate::crawler::Category;
 use crate::output::readable;
 use crate::report::Facts;
 use crate::report::facts::Past;
-use crate::report::rows::{OTHER, Row, group, sum};
+use crate::report::rows::{OTHER, Row, group};
 use crate::report::words::{counted, minute, quoted};
 use crate::tally::{Cell, Period};
 
@@ -41,24 +41,25 @@ pub fn find_newcomers(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
         let name = quoted(&crawler);
         let known = [total.text("operator"), total.text("category")];
         let known: Vec<_> = known.iter().filter(|it| !it.is_empty()).map(|it| quoted(it)).collect();
+        let scan = evidence.of_genuine(&crawler, facts).during(i64::MIN..evidence.window.end);
         Some(Finding {
             kind: Kind::New,
             subject: day(&past.latest, facts).to_string(),
-            cost: Cost::of(&[total]),
+            cost: Cost::part(&[total], total.genuine_requests()),
             title: format!("{name} is new"),
             account: format!(
                 "{name} ({}) first came at {} and made {}. The history goes back to {:.10}.",
                 known.join(", "),
                 minute(first, &facts.context),
-                counted(total.requests(), "request"),
+                counted(total.genuine_requests(), "request"),
                 minute(facts.traffic.logged().start, &facts.context),
             ),
             advice: advice::to_slow(facts, &crawler),
-            command: evidence.of(&crawler).during(i64::MIN..evidence.window.end).show("--by day"),
+            command: scan.show("--by day"),
             crawler: crawler.into(),
         })
     };
-    let counts = |row: &Row| row.requests() >= LEAST_NEW_REQUESTS && row.crawler() != OTHER;
+    let counts = |row: &Row| row.genuine_requests() >= LEAST_NEW_REQUESTS && row.crawler() != OTHER;
     past.facts.rows("crawlers").filter(counts).filter_map(finding).collect()
 }
 
@@ -79,7 +80,7 @@ pub fn find_changes(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
             dated.iter().filter(|(date, _)| date == day).map(|&(_, row)| row).collect()
         };
         // Impostors must neither be blamed on it nor hide its silence.
-        let genuine = |day: &Cell| sum(&on(day), "requests") - sum(&on(day), "spoofed");
+        let genuine = |day: &Cell| on(day).into_iter().map(Row::genuine_requests).sum::<u64>();
         let mut before: Vec<u64> = earlier.iter().map(genuine).collect();
         before.sort_unstable();
         let [slow, usual, busiest] =
@@ -99,14 +100,11 @@ pub fn find_changes(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
         } else {
             continue;
         };
-        let mut scan = evidence.of(&crawler).during(shown.clone());
-        if sum(&rows, "spoofed") > 0 {
-            scan = scan.and("verdict!=spoofed");
-        }
+        let scan = evidence.of_genuine(&crawler, facts).during(shown.clone());
         findings.push(Finding {
             kind: Kind::Change,
             subject: latest.to_string(),
-            cost: on(&latest).first().map_or_else(Cost::default, |&row| Cost::part(row, now)),
+            cost: Cost::part(&on(&latest), now),
             account: format!(
                 "{title}: {} on {latest}{}, against a median of {} a day over the {} before.",
                 counted(now, "request"),

@@ -22,11 +22,9 @@ const ROBOTS_SHARE: f64 = 0.1;
 
 pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let refusals = facts.rows("status").filter(|row| row.count("status") == 429);
+    let refusals = facts.genuine_rows("status").filter(|row| row.count("status") == 429);
     let refusals = group(refusals, Row::crawler);
-    let totals = facts.totals();
-    for (crawler, hours) in group(facts.rows("hourly"), Row::crawler) {
-        let Some(&total) = totals.get(&crawler) else { continue };
+    for (crawler, hours) in group(facts.genuine_rows("hourly"), Row::crawler) {
         let name = quoted(&crawler);
         let finding = |subject: &str, title, account, advice| {
             let column = format!("status_{subject}");
@@ -35,17 +33,17 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
                 kind: Kind::Errors,
                 crawler: crawler.to_string(),
                 subject: subject.into(),
-                cost: Cost::part(total, total.count(&column)),
+                cost: Cost::part(&hours, sum(&hours, &column)),
                 title,
                 account,
                 advice,
-                command: evidence.of(&crawler).show(&shaping),
+                command: evidence.of_genuine(&crawler, facts).show(&shaping),
             }
         };
-        if let Some(extent) = extent(total, &hours, "status_5xx") {
+        if let Some(extent) = extent(&hours, "status_5xx") {
             findings.push(finding(
                 "5xx",
-                format!("{name} got {}", counted(total.count("status_5xx"), "server error")),
+                format!("{name} got {}", counted(sum(&hours, "status_5xx"), "server error")),
                 format!("{name} got a 5xx for {extent}"),
                 format!(
                     "Fix what fails, or if its load is the cause, slow it. {}",
@@ -53,10 +51,8 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
                 ),
             ));
         }
-        let lasted = refusals.get(&crawler).map_or(0, |rows| seconds_spanned(rows[0]));
-        if let Some(extent) =
-            extent(total, &hours, "status_429").filter(|_| lasted >= PATIENCE_SECONDS)
-        {
+        let lasted = refusals.get(&crawler).map_or(0, |rows| seconds_spanned(rows));
+        if let Some(extent) = extent(&hours, "status_429").filter(|_| lasted >= PATIENCE_SECONDS) {
             findings.push(finding(
                 "429",
                 format!("{name} keeps going through 429s"),
@@ -69,35 +65,44 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
         }
     }
     for (crawler, rows) in group(facts.clue(Clue::RobotsTxt), Row::crawler) {
-        findings.extend(failed_robots_txt(&crawler, &rows, evidence));
+        findings.extend(failed_robots_txt(&crawler, &rows, facts, evidence));
     }
     findings
 }
 
 /// How many requests failed and when, if that is too many.
-fn extent(total: Row, hours: &[Row], column: &str) -> Option<String> {
-    let is_bad = |hour: &&Row| {
-        let errors = hour.count(column);
-        errors >= LEAST_IN_HOUR && surely_over(errors, hour.requests(), HOURLY_SHARE)
-    };
-    let bad_hours: Vec<Row> = hours.iter().filter(is_bad).copied().collect();
-    let (errors, requests) = (total.count(column), total.requests());
-    let is_chronic = errors >= LEAST_ERRORS && surely_over(errors, requests, OVERALL_SHARE);
-    if !is_chronic && sum(&bad_hours, column) < LEAST_ERRORS {
+fn extent(rows: &[Row], column: &str) -> Option<String> {
+    let (errors, requests) = (sum(rows, column), sum(rows, "requests"));
+    if errors < LEAST_ERRORS {
         return None;
     }
-    let worst = hours.iter().rev().max_by_key(|hour| hour.count(column))?;
+    let hours = group(rows.iter().copied(), |row| (row.text("hour"), row.text("utc_offset")));
+    let if_bad = |hour: &Vec<Row>| {
+        let errors = sum(hour, column);
+        (errors >= LEAST_IN_HOUR && surely_over(errors, sum(hour, "requests"), HOURLY_SHARE))
+            .then_some(errors)
+    };
+    let is_chronic = surely_over(errors, requests, OVERALL_SHARE);
+    if !is_chronic && hours.values().filter_map(if_bad).sum::<u64>() < LEAST_ERRORS {
+        return None;
+    }
+    let worst = hours.values().rev().max_by_key(|hour| sum(hour, column))?;
     Some(format!(
         "{} ({} of its total). The worst hour was from {:.16}, with {} of {}.",
         counted(errors, "request"),
         share(errors, requests),
-        worst.text("hour"),
-        worst.readable(column),
-        worst.readable("requests"),
+        worst[0].text("hour"),
+        readable::count(sum(worst, column)),
+        readable::count(sum(worst, "requests")),
     ))
 }
 
-fn failed_robots_txt(crawler: &str, rows: &[Row], evidence: &Evidence) -> Option<Finding> {
+fn failed_robots_txt(
+    crawler: &str,
+    rows: &[Row],
+    facts: &Facts,
+    evidence: &Evidence,
+) -> Option<Finding> {
     // Any other 4xx means that there are no rules, which is an answer (RFC 9309, 2.3.1.3).
     let is_failure = |row: &&Row| matches!(row.count("status"), 429 | 500..600);
     let failures: Vec<Row> = rows.iter().filter(is_failure).copied().collect();
@@ -123,15 +128,16 @@ fn failed_robots_txt(crawler: &str, rows: &[Row], evidence: &Evidence) -> Option
             "A crawler that heeds robots.txt may stop crawling the site while that lasts, or go \
                  by an old copy. Serve the file statically, outside any rate limit."
                 .into(),
-        command: evidence.of(crawler).and("path=/robots.txt").show("--by status"),
+        command: evidence.of_genuine(crawler, facts).and("path=/robots.txt").show("--by status"),
     })
 }
 
-fn seconds_spanned(row: Row) -> i64 {
-    match (row.cell("first_seen"), row.cell("last_seen")) {
-        (Cell::Time(first), Cell::Time(last)) => last.duration_since(first).as_secs(),
-        _ => 0,
-    }
+fn seconds_spanned(rows: &[Row]) -> i64 {
+    let cells = rows.iter().flat_map(|row| [row.cell("first_seen"), row.cell("last_seen")]);
+    let times =
+        cells.filter_map(|cell| if let Cell::Time(time) = cell { Some(time) } else { None });
+    let ends = times.clone().min().zip(times.max());
+    ends.map_or(0, |(first, last)| last.duration_since(first).as_secs())
 }
 
 /// Whether `errors` is over this share of `requests` by three standard deviations, so not by chance.

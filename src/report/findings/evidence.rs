@@ -10,6 +10,7 @@ use std::ops::Range;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
+use crate::report::Facts;
 use crate::tally::local;
 
 /// A longer value is matched by its start.
@@ -34,6 +35,12 @@ impl Evidence {
     pub(super) fn of(&self, crawler: &str) -> Scan<'_> {
         let window = self.window.clone();
         Scan { evidence: self, window, conditions: Vec::new() }.with("crawler", crawler)
+    }
+
+    /// Without the impostors, if the run tells them apart.
+    pub(super) fn of_genuine(&self, crawler: &str, facts: &Facts) -> Scan<'_> {
+        let scan = self.of(crawler);
+        if facts.table("verification").is_some() { scan.and("verdict!=spoofed") } else { scan }
     }
 
     /// In local time, unless the clocks show that time twice.

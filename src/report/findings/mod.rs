@@ -174,9 +174,9 @@ impl Cost {
         Self { requests: super::rows::sum(rows, "requests"), server_seconds: micros.abs() / 1e6 }
     }
 
-    /// Of so many of a row's requests, at its mean cost.
-    fn part(total: Row, requests: u64) -> Self {
-        let whole = Self::of(&[total]);
+    /// Of so many of these rows' requests, at their mean cost.
+    fn part(rows: &[Row], requests: u64) -> Self {
+        let whole = Self::of(rows);
         let mean = whole.server_seconds / whole.requests.max(1) as f64;
         Self { requests, server_seconds: mean * requests as f64 }
     }

@@ -46,10 +46,7 @@ pub fn find_trespassers(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
         let cost = cost(facts, sections, total, "disallowed")?;
         let (subject, within) = leader(sections, "section", "in");
         let name = quoted(&crawler);
-        let mut scan = evidence.of(&crawler).and("robots=disallowed");
-        if facts.table("verification").is_some() {
-            scan = scan.and("verdict!=spoofed");
-        }
+        let scan = evidence.of_genuine(&crawler, facts).and("robots=disallowed");
         Some(Finding {
             kind: Kind::Robots,
             subject,
@@ -58,7 +55,7 @@ pub fn find_trespassers(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
             account: format!(
                 "{name} made {} ({} of its total) that robots.txt disallows{within}.",
                 counted(cost.requests, "request"),
-                share(cost.requests, total.requests()),
+                share(cost.requests, total.genuine_requests()),
             ),
             advice: advice::after_trespass(facts, &crawler),
             command: scan.show(shaping(facts, "--by section --top 20")),
@@ -72,7 +69,7 @@ pub fn find_trespassers(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
 fn cost(facts: &Facts, clues: &[Row], total: Row, column: &str) -> Option<Cost> {
     let cost = match facts.clues {
         Some(_) => Cost::of(clues),
-        None => Cost::part(total, total.count(column)),
+        None => Cost::part(&[total], total.count(column)),
     };
     (cost.requests >= LEAST_REQUESTS).then_some(cost)
 }

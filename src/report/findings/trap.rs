@@ -40,7 +40,7 @@ pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
     let totals = facts.totals();
     let trap = |rows: &[Row], place: &str| {
         let crawler = rows[0].crawler().into_owned();
-        let all = totals.get(&*crawler)?.requests();
+        let all = totals.get(&*crawler)?.genuine_requests();
         let (cost, urls) = (Cost::of(rows), sum(rows, "urls"));
         let is_large = urls >= LEAST_URLS && cost.requests as f64 >= LEAST_SHARE * all as f64;
         let is_trap = urls >= ENDLESS_URLS || is_large && urls * 2 >= cost.requests;
@@ -105,14 +105,14 @@ impl Trap<'_> {
         let patterns: Vec<_> = start.iter().flat_map(pattern).collect();
 
         let cause = if keys.is_empty() { "their queries".into() } else { listed(&keys) };
-        let scan = self.evidence.of(&self.crawler).with(scope, &self.place);
+        let scan = self.evidence.of_genuine(&self.crawler, self.facts).with(scope, &self.place);
         let command = scan.show("--by params --columns requests,urls,bytes --top 20");
         self.finding(&format!("that differ in {cause}"), &patterns, command)
     }
 
     fn by_depth(self) -> Finding {
         let pattern = rule_for(&self.place) + &"/*".repeat(urls::DEEP - 2) + "/";
-        let scan = self.evidence.of(&self.crawler).with("section", &self.place);
+        let scan = self.evidence.of_genuine(&self.crawler, self.facts).with("section", &self.place);
         let scan = scan.and(&format!("path~(/[^/]*){{{}}}", urls::DEEP));
         let command = scan.show("--by section --columns requests,urls,bytes");
         self.finding(&format!("that go {} or more levels deep", urls::DEEP), &[pattern], command)
