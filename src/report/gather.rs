@@ -13,9 +13,7 @@ use super::urls;
 use crate::crawler::CrawlerId;
 use crate::pipeline::Sink;
 use crate::robots::Access;
-use crate::tally::{
-    Context, Dimension, Features, Funnel, Hit, Query, Selection, Tally, Traffic, url,
-};
+use crate::tally::{Context, Dimension, Features, Funnel, Hit, Query, Selection, Tally, Traffic};
 use crate::verify::Verdict;
 
 /// What each thread is to collect.
@@ -111,9 +109,11 @@ impl Gatherer<'_> {
         if hit.verdict == Verdict::Spoofed {
             return self.note(Clue::Impostors, hit);
         }
-        let path = url::path(hit.request.url);
+        let (path, has_session) = urls::path_and_session(hit.request.url);
         if path == b"/robots.txt" {
             self.note(Clue::RobotsTxt, hit);
+        } else if has_session && !urls::is_asset(path) {
+            self.note(Clue::Sessions, hit);
         } else if path.len() < hit.request.url.len() && !urls::is_asset(path) {
             self.note(Clue::Queries, hit);
         }

@@ -56,6 +56,8 @@ pub fn undivided(name: &str) -> Option<&str> {
 pub enum Clue {
     /// Requests with a query.
     Queries,
+    /// Requests with a session id in their path.
+    Sessions,
     /// Requests with many segments in their path.
     Deep,
     /// Those of them whose path goes in circles.
@@ -76,8 +78,9 @@ impl Clue {
     pub const EXACT_DISTINCT: u64 = 10_000;
 
     /// In the order of their numbers.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Queries,
+        Self::Sessions,
         Self::Deep,
         Self::Looping,
         Self::RobotsTxt,
@@ -92,6 +95,7 @@ impl Clue {
     pub fn query(self) -> Arc<Query> {
         let (by, columns) = match self {
             Self::Queries => ("crawler,path,params", "urls"),
+            Self::Sessions => ("crawler", "urls"),
             Self::Deep => ("crawler,section", "urls"),
             Self::Looping | Self::Offences => ("crawler,section", ""),
             Self::RobotsTxt => ("crawler,status", "last_seen"),

@@ -1,11 +1,27 @@
 //! What a path says about the request for it.
 
+use memchr::{memchr2, memmem};
+
 use crate::tally::url;
 
 /// A path with this many segments is deep.
 pub const DEEP: usize = 8;
 /// No site is meant to go down this far.
 const BOTTOMLESS: usize = 14;
+/// Java servers put this in the path of every link for a client without cookies.
+pub const SESSION: &str = ";jsessionid=";
+
+/// The path, and whether it holds a session id. One search answers both for nearly every URL.
+#[inline]
+pub fn path_and_session(url: &[u8]) -> (&[u8], bool) {
+    match memchr2(b'?', b';', url) {
+        Some(at) if url[at] == b';' => {
+            let path = url::path(url);
+            (path, memmem::find(&path[at..], SESSION.as_bytes()).is_some())
+        }
+        end => (&url[..end.unwrap_or(url.len())], false),
+    }
+}
 
 /// Whether a browser fetches it to show a page, as opposed to its being the page.
 pub fn is_asset(path: &[u8]) -> bool {

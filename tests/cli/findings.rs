@@ -182,12 +182,15 @@ fn neither_a_steady_flood_nor_a_daily_visit_is_a_burst() {
 #[test]
 fn the_line_that_a_trap_names_closes_it_and_leaves_the_real_pages_open() {
     type Urls = fn(i64) -> String;
-    let traps: [(Urls, &str, &str); 5] = [
+    let traps: [(Urls, &str, &str); 8] = [
         (|n| format!("/events/calendar?date={n}"), "/events/calendar", "/events/calendar"),
         (|n| format!("/shop/aisle-{}?brand={n}&sort=up", n % 9), "/shop", "/shop/aisle-1"),
         (|n| format!("/w.php?title=A&action=diff&offset={n}"), "/w.php", "/w.php?title=A"),
         (|n| format!("/topic.php?t=1&sid=a{n}"), "/topic.php", "/topic.php?t=1"),
         (|n| format!("/docs/{}{n}", "a/b/".repeat(3 + n as usize % 9)), "/docs", "/docs/a/b/1"),
+        (|n| format!("/cat-{}/?color={n}&page=2&size=9", n % 30), "/*", "/cat-1/?page=2"),
+        (|n| format!("/d{}/{}{n}", n % 30, "a/b/".repeat(3 + n as usize % 9)), "/*", "/d1/a/b/1"),
+        (|n| format!("/cart.jsp;jsessionid={n:X}?step=1"), "/*", "/cart.jsp?step=1"),
     ];
     for (url, subject, page) in traps {
         let scratch =
@@ -205,13 +208,22 @@ fn the_line_that_a_trap_names_closes_it_and_leaves_the_real_pages_open() {
 }
 
 #[test]
+fn a_sections_trap_is_not_counted_again_in_the_sites() {
+    let log = Log::default()
+        .fetch(BINGBOT, 400, 0..DAY, |n| format!("/search?color={n}&size=1"))
+        .fetch(BINGBOT, 300, 0..DAY, |n| format!("/cat-{}?color={n}&size=1", n % 30));
+    assert_are(&log.findings(), &["trap bingbot /search 400", "trap bingbot /* 300"]);
+}
+
+#[test]
 fn many_real_pages_are_no_trap() {
-    let sites: [fn(i64) -> String; 6] = [
+    let sites: [fn(i64) -> String; 7] = [
         |n| format!("/?p={n}"),
         |n| format!("/product.php?product_id={n}&lang=en"),
         |n| format!("/blog/post-{n}?utm_source=feed&utm_medium=rss"),
         |n| format!("/logo.png?size={n}&crop=1"),
         |n| format!("/list?page={}&sort=new", n % 30),
+        |n| format!("/topic-{}/?letter={}", n % 20, n / 20),
         |n| format!("/api/java/org/example/commons/text/util/Class{n}.html"),
     ];
     let log =

@@ -1,8 +1,10 @@
 //! `trap`: a path whose query parameters or depth yield endless distinct URLs.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use super::evidence::Scan;
 use super::{Cost, Evidence, Finding, Kind, advice};
 use crate::output::readable;
 use crate::report::presets::Clue;
@@ -35,43 +37,91 @@ const IDLE_KEYS: &str = "lang language locale hl route option view module contro
                          v ver version w h width height format amp";
 /// These differ on every visit.
 const SESSION_KEYS: &str = "sid sessid sessionid session_id phpsessid jsessionid oscsid zenid";
+/// Shutting these out everywhere would hide the real pages that lists lead to.
+const PAGING_KEYS: &str = "page paged pg start offset";
+
+/// The place of a trap that is spread over many sections. As a rule, it matches any of them.
+const ANYWHERE: &str = "/*";
 
 pub fn find(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
-    let totals = facts.totals();
-    let trap = |rows: &[Row], place: &str| {
-        let crawler = rows[0].crawler().into_owned();
+    let search = Search { facts, evidence, totals: facts.totals() };
+    let mut findings = Vec::new();
+    let queries = facts.clue(Clue::Queries).filter(|row| multiplies(&row.text("params")));
+    for rows in group(queries, Row::crawler).into_values() {
+        findings.extend(search.among_queries(rows));
+    }
+
+    let looping = group(facts.clue(Clue::Looping), |row| (row.crawler(), row.text("section")));
+    let goes_in_circles = |row: &Row| {
+        let key = (row.crawler(), row.text("section"));
+        let circles = looping.get(&key).map_or(0, |rows| sum(rows, "requests"));
+        key.1 != OTHER && circles as f64 >= LOOPING_SHARE * row.requests() as f64
+    };
+    for rows in group(facts.clue(Clue::Deep).filter(goes_in_circles), Row::crawler).into_values() {
+        findings.extend(search.among_deep_paths(rows));
+    }
+
+    let sessions = facts.clue(Clue::Sessions).filter_map(|row| search.trap(&[row], ANYWHERE));
+    findings.extend(sessions.map(Trap::by_session));
+    findings
+}
+
+struct Search<'a> {
+    facts: &'a Facts,
+    evidence: &'a Evidence,
+    totals: BTreeMap<Cow<'a, str>, Row<'a>>,
+}
+
+/// Each method takes rows of one crawler. What is no trap in its section may add up to one.
+impl Search<'_> {
+    fn among_queries(&self, rows: Vec<Row>) -> Vec<Finding> {
+        let section = |row: Row| {
+            String::from_utf8_lossy(url::section(row.text("path").as_bytes())).into_owned()
+        };
+        let (mut findings, mut rest) = (Vec::new(), Vec::new());
+        for (section, rows) in group(rows, section) {
+            let mut paths = group(rows, |row| row.text("path"));
+            paths.retain(|path, rows| path.starts_with('/') && sum(rows, "urls") >= LEAST_VARIANTS);
+            let all: Vec<Row> = paths.values().flatten().copied().collect();
+            let least = LEADING_SHARE * sum(&all, "urls") as f64;
+            let found = match paths.iter().find(|(_, rows)| sum(rows, "urls") as f64 >= least) {
+                Some((path, rows)) => self.trap(rows, path).map(|it| it.by_query(rows, "path")),
+                None => self.trap(&all, &section).map(|it| it.by_query(&all, "section")),
+            };
+            match found {
+                Some(finding) => findings.push(finding),
+                None => rest.extend(all),
+            }
+        }
+        // One key alone, as in a list's pages, is everywhere on a sound site.
+        rest.retain(|row| weight(&row.text("params")) >= 2);
+        let mut keys = leading_keys(&rest);
+        keys.retain(|key| !is_one_of(key, PAGING_KEYS));
+        rest.retain(|row| row.text("params").split('&').any(|key| keys.iter().any(|it| it == key)));
+        findings.extend(self.trap(&rest, ANYWHERE).map(|trap| trap.by_keys(&keys)));
+        findings
+    }
+
+    fn among_deep_paths(&self, rows: Vec<Row>) -> Vec<Finding> {
+        let (mut traps, mut rest) = (Vec::new(), Vec::new());
+        for row in rows {
+            match self.trap(&[row], &row.text("section")) {
+                Some(trap) => traps.push(trap),
+                None => rest.push(row),
+            }
+        }
+        traps.into_iter().chain(self.trap(&rest, ANYWHERE)).map(Trap::by_depth).collect()
+    }
+
+    fn trap(&self, rows: &[Row], place: &str) -> Option<Trap<'_>> {
+        let Self { facts, evidence, totals } = self;
+        let crawler = rows.first()?.crawler().into_owned();
         let all = totals.get(&*crawler)?.genuine_requests();
         let (cost, urls) = (Cost::of(rows), sum(rows, "urls"));
         let is_large = urls >= LEAST_URLS && cost.requests as f64 >= LEAST_SHARE * all as f64;
         let is_trap = urls >= ENDLESS_URLS || is_large && urls * 2 >= cost.requests;
         is_trap.then(|| Trap { facts, evidence, crawler, place: place.into(), cost, urls, all })
-    };
-    let section =
-        |row: Row| String::from_utf8_lossy(url::section(row.text("path").as_bytes())).into_owned();
-
-    let mut findings = Vec::new();
-    let queries = facts.clue(Clue::Queries).filter(|row| multiplies(&row.text("params")));
-    for ((_, section), rows) in group(queries, |row| (row.crawler(), section(row))) {
-        let mut paths = group(rows, |row| row.text("path"));
-        paths.retain(|path, rows| path.starts_with('/') && sum(rows, "urls") >= LEAST_VARIANTS);
-        let all: Vec<Row> = paths.values().flatten().copied().collect();
-        let least = LEADING_SHARE * sum(&all, "urls") as f64;
-        findings.extend(match paths.iter().find(|(_, rows)| sum(rows, "urls") as f64 >= least) {
-            Some((path, rows)) => trap(rows, path).map(|trap| trap.by_query(rows, "path")),
-            None if all.is_empty() => None,
-            None => trap(&all, &section).map(|trap| trap.by_query(&all, "section")),
-        });
     }
-
-    let looping = group(facts.clue(Clue::Looping), |row| (row.crawler(), row.text("section")));
-    for row in facts.clue(Clue::Deep).filter(|row| row.text("section") != OTHER) {
-        let key = (row.crawler(), row.text("section"));
-        let circles = looping.get(&key).map_or(0, |rows| sum(rows, "requests"));
-        if circles as f64 >= LOOPING_SHARE * row.requests() as f64 {
-            findings.extend(trap(&[row], &key.1).map(Trap::by_depth));
-        }
-    }
-    findings
 }
 
 struct Trap<'a> {
@@ -97,7 +147,7 @@ impl Trap<'_> {
         // Where a query also names the page, only the keys that multiply it can be shut out.
         let names_pages = rows.iter().any(|row| row.text("params").split('&').any(is_naming));
         let ends = if names_pages && !keys.is_empty() {
-            keys.iter().map(|key| format!("?*{}=", escape_path(key.as_bytes()))).collect()
+            keys.iter().map(|key| rule_end(key)).collect()
         } else {
             vec!["?".to_owned()]
         };
@@ -105,21 +155,46 @@ impl Trap<'_> {
         let patterns: Vec<_> = start.iter().flat_map(pattern).collect();
 
         let cause = if keys.is_empty() { "their queries".into() } else { listed(&keys) };
-        let scan = self.evidence.of_genuine(&self.crawler, self.facts).with(scope, &self.place);
+        let scan = self.scan().with(scope, &self.place);
         let command = scan.show("--by params --columns requests,urls,bytes --top 20");
         self.finding(&format!("that differ in {cause}"), &patterns, command)
     }
 
+    fn by_keys(self, keys: &[String]) -> Finding {
+        let patterns: Vec<_> =
+            keys.iter().map(|key| ANYWHERE.to_owned() + &rule_end(key)).collect();
+        let choices: Vec<_> = keys.iter().map(|key| regex::escape(key)).collect();
+        let scan = self.scan().and(&format!("params~(^|&)({})(&|$)", choices.join("|")));
+        let command = scan.show("--by params --columns requests,urls,bytes --top 20");
+        self.finding(&format!("that differ in {}", listed(keys)), &patterns, command)
+    }
+
+    fn by_session(self) -> Finding {
+        let scan = self.scan().and(&format!("path~{}", urls::SESSION));
+        let command = scan.show("--by crawler --columns requests,urls,bytes");
+        let pattern = format!("{ANYWHERE}{}", urls::SESSION);
+        self.finding("that have a session id in the path", &[pattern], command)
+    }
+
     fn by_depth(self) -> Finding {
-        let pattern = rule_for(&self.place) + &"/*".repeat(urls::DEEP - 2) + "/";
-        let scan = self.evidence.of_genuine(&self.crawler, self.facts).with("section", &self.place);
+        let (start, scan) = match &*self.place {
+            ANYWHERE => (ANYWHERE.into(), self.scan()),
+            section => (rule_for(section), self.scan().with("section", section)),
+        };
+        let pattern = start + &"/*".repeat(urls::DEEP - 2) + "/";
         let scan = scan.and(&format!("path~(/[^/]*){{{}}}", urls::DEEP));
         let command = scan.show("--by section --columns requests,urls,bytes");
         self.finding(&format!("that go {} or more levels deep", urls::DEEP), &[pattern], command)
     }
 
+    fn scan(&self) -> Scan<'_> {
+        self.evidence.of_genuine(&self.crawler, self.facts)
+    }
+
     fn finding(self, cause: &str, patterns: &[String], command: String) -> Finding {
-        let (name, place) = (quoted(&self.crawler), quoted(&self.place));
+        let name = quoted(&self.crawler);
+        let place = if self.place == ANYWHERE { "the site".into() } else { quoted(&self.place) };
+        let preposition = if self.place == ANYWHERE { "across" } else { "on" };
         let time = match self.cost.server_seconds {
             0.0 => String::new(),
             seconds => format!(" and {} of server time", readable::seconds(seconds)),
@@ -128,7 +203,7 @@ impl Trap<'_> {
             kind: Kind::Trap,
             title: format!("{name} is lost in {place}"),
             account: format!(
-                "{name} spent {} ({} of its total){time} on {place}, fetching {} {cause}.",
+                "{name} spent {} ({} of its total){time} {preposition} {place}, fetching {} {cause}.",
                 counted(self.cost.requests, "request"),
                 share(self.cost.requests, self.all),
                 distinct(self.urls, self.cost.requests, "distinct URL"),
@@ -150,12 +225,21 @@ fn rule_for(path: &str) -> String {
     pieces.map(|piece| escape_path(piece.as_bytes())).collect::<Vec<_>>().join("*")
 }
 
+/// The end of a rule for any query with this key.
+fn rule_end(key: &str) -> String {
+    format!("?*{}=", escape_path(key.as_bytes()))
+}
+
 /// Whether these keys make more URLs than there are pages.
 fn multiplies(params: &str) -> bool {
-    let keys = || params.split_terminator('&');
-    let weight = |key| if is_one_of(key, SESSION_KEYS) { 2 } else { usize::from(is_variable(key)) };
     // Next to a key that names the page, one more could be a mere detail of each page.
-    keys().map(weight).sum::<usize>() > usize::from(keys().any(is_naming))
+    weight(params) > usize::from(params.split('&').any(is_naming))
+}
+
+/// How many of these keys vary. A session id counts twice.
+fn weight(params: &str) -> usize {
+    let weigh = |key| if is_one_of(key, SESSION_KEYS) { 2 } else { usize::from(is_variable(key)) };
+    params.split_terminator('&').map(weigh).sum()
 }
 
 fn is_naming(key: &str) -> bool {
