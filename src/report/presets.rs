@@ -94,9 +94,9 @@ impl Clue {
 
     pub fn query(self) -> Arc<Query> {
         let (by, columns) = match self {
-            Self::Queries => ("crawler,path,params", "urls"),
-            Self::Sessions => ("crawler", "urls"),
-            Self::Deep => ("crawler,section", "urls"),
+            Self::Queries => ("crawler,path,params", "urls,disallowed"),
+            Self::Sessions => ("crawler", "urls,disallowed"),
+            Self::Deep => ("crawler,section", "urls,disallowed"),
             Self::Looping | Self::Offences => ("crawler,section", ""),
             Self::RobotsTxt => ("crawler,status", "last_seen"),
             Self::Impostors => ("crawler,network", ""),
@@ -105,7 +105,7 @@ impl Clue {
             Self::BareByTemplate => ("crawler,template", "ips,urls,status_4xx"),
             Self::BareBySection => ("crawler,section", "ips,urls,status_4xx"),
         };
-        let features = Features { asn: true, ..Features::default() };
+        let features = Features { asn: true, robots: true, ..Features::default() };
         let query = query(by, &format!("requests,server_seconds,{columns}"), features);
         Arc::new(query.exact_up_to(Self::EXACT_DISTINCT as usize))
     }

@@ -208,6 +208,26 @@ fn the_line_that_a_trap_names_closes_it_and_leaves_the_real_pages_open() {
 }
 
 #[test]
+fn advice_does_not_rely_on_a_robots_txt_that_the_crawler_goes_against() {
+    let scratch = Log::default()
+        .answer(BINGBOT, 500, 0..DAY, |_| ("/broken".into(), 500))
+        .fetch(BINGBOT, 300, 0..DAY, |n| format!("/search?q={n}"))
+        .scratch();
+    for (rule, of_trap, of_errors) in [
+        ("/elsewhere", "It heeds robots.txt: add `Disallow: /search?`", "It heeds robots.txt"),
+        ("/search", "robots.txt already disallows 100", "It has gone against robots.txt"),
+        ("/broken", "would close it. It has gone against", "It has gone against robots.txt"),
+    ] {
+        scratch.write("robots.txt", format!("User-agent: *\nDisallow: {rule}\n"));
+        let findings = report(&scratch, "a.log --robots robots.txt");
+        let of = |kind| findings.iter().find(|it| it["kind"] == kind).unwrap();
+        assert_says(of("trap"), &[of_trap]);
+        assert_says(of("errors"), &[of_errors]);
+        assert_eq!(of("trap")["message"].contains("`Disallow"), rule != "/search");
+    }
+}
+
+#[test]
 fn a_sections_trap_is_not_counted_again_in_the_sites() {
     let log = Log::default()
         .fetch(BINGBOT, 400, 0..DAY, |n| format!("/search?color={n}&size=1"))

@@ -1,7 +1,9 @@
-//! What works on a crawler, by the catalog.
+//! What works on a crawler, by the catalog and by what it did.
 
+use super::offenders::LEAST_REQUESTS;
 use crate::crawler::{Crawler, Obedience};
 use crate::report::Facts;
+use crate::report::rows::Row;
 use crate::report::words::listed;
 use crate::robots::blocking_token;
 
@@ -14,7 +16,7 @@ pub fn entry<'a>(facts: &'a Facts, name: &str) -> &'a Crawler {
 pub fn to_slow(facts: &Facts, name: &str) -> String {
     let crawler = entry(facts, name);
     let mut ways = throttles(crawler);
-    let obeys = crawler.robots.obedience == Obedience::Obeys;
+    let obeys = heeds_robots(facts, crawler);
     if obeys {
         ways.insert(0, "robots.txt".into());
     }
@@ -24,9 +26,11 @@ pub fn to_slow(facts: &Facts, name: &str) -> String {
         ""
     };
     match &ways[..] {
-        [] => format!("{}, so only a block or a rate limit is sure to work.", stance(crawler)),
+        [] => {
+            format!("{}, so only a block or a rate limit is sure to work.", stance(facts, crawler))
+        }
         _ if obeys => format!("It heeds {}{ignored}.", listed(&ways)),
-        _ => format!("{}, but heeds {}.", stance(crawler), listed(&ways)),
+        _ => format!("{}, but heeds {}.", stance(facts, crawler), listed(&ways)),
     }
 }
 
@@ -36,12 +40,12 @@ pub fn to_keep_out(facts: &Facts, name: &str, patterns: &[String]) -> String {
     let lines: Vec<_> = patterns.iter().map(|it| format!("`Disallow: {it}`")).collect();
     let lines = listed(&lines);
     match blocking_token(crawler) {
-        Some(_) if crawler.robots.obedience == Obedience::Obeys => {
+        Some(_) if heeds_robots(facts, crawler) => {
             format!("It heeds robots.txt: add {lines} to the group that it reads.")
         }
         _ => format!(
             "In robots.txt, {lines} would close it. {}, so only a block is sure to work.",
-            stance(crawler)
+            stance(facts, crawler)
         ),
     }
 }
@@ -50,7 +54,7 @@ pub fn to_keep_out(facts: &Facts, name: &str, patterns: &[String]) -> String {
 pub fn after_trespass(facts: &Facts, name: &str) -> String {
     let crawler = entry(facts, name);
     if crawler.robots.obedience != Obedience::Obeys {
-        return format!("{}, so only a block is sure to work.", stance(crawler));
+        return format!("{}, so only a block is sure to work.", stance(facts, crawler));
     }
     let delay = crawler.robots.cache_hours.map(|hours| format!(" (it keeps a copy for {hours} h)"));
     let doubt =
@@ -74,9 +78,17 @@ pub fn after_refusals(facts: &Facts, name: &str) -> String {
     }
 }
 
-fn stance(crawler: &Crawler) -> &'static str {
+/// Its operator says so, and no `robots` finding says otherwise.
+fn heeds_robots(facts: &Facts, crawler: &Crawler) -> bool {
+    let trespasses =
+        |row: Row| row.crawler() == crawler.name && row.count("disallowed") >= LEAST_REQUESTS;
+    crawler.robots.obedience == Obedience::Obeys && !facts.rows("crawlers").any(trespasses)
+}
+
+fn stance(facts: &Facts, crawler: &Crawler) -> &'static str {
     match crawler.robots.obedience {
-        Obedience::Obeys => "It heeds robots.txt",
+        Obedience::Obeys if heeds_robots(facts, crawler) => "It heeds robots.txt",
+        Obedience::Obeys => "It has gone against robots.txt here",
         Obedience::Exempt => "It does not go by robots.txt",
         Obedience::Undocumented => "It is not known to heed robots.txt",
     }

@@ -7,7 +7,7 @@ use crate::report::rows::{OTHER, Row, group};
 use crate::report::words::{counted, quoted, share};
 
 /// Fewer requests than this are strays.
-const LEAST_REQUESTS: u64 = 5;
+pub const LEAST_REQUESTS: u64 = 5;
 
 pub fn find_impostors(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
     let networks = group(facts.clue(Clue::Impostors), Row::crawler);

@@ -25,6 +25,8 @@ const LEAST_VARIANTS: u64 = 10;
 const LEADING_SHARE: f64 = 0.8;
 /// This share of a section's deep requests must go in circles.
 const LOOPING_SHARE: f64 = 0.25;
+/// A trap needs no new rule if robots.txt disallows this share of its requests.
+const CLOSED_SHARE: f64 = 0.9;
 /// How many parameters a finding names.
 const MOST_KEYS: usize = 3;
 const LONGEST_RULE: usize = 200;
@@ -120,7 +122,8 @@ impl Search<'_> {
         let (cost, urls) = (Cost::of(rows), sum(rows, "urls"));
         let is_large = urls >= LEAST_URLS && cost.requests as f64 >= LEAST_SHARE * all as f64;
         let is_trap = urls >= ENDLESS_URLS || is_large && urls * 2 >= cost.requests;
-        is_trap.then(|| Trap { facts, evidence, crawler, place: place.into(), cost, urls, all })
+        let (place, disallowed) = (place.into(), sum(rows, "disallowed"));
+        is_trap.then_some(Trap { facts, evidence, crawler, place, cost, urls, disallowed, all })
     }
 }
 
@@ -131,6 +134,7 @@ struct Trap<'a> {
     place: String,
     cost: Cost,
     urls: u64,
+    disallowed: u64,
     /// The crawler's requests anywhere.
     all: u64,
 }
@@ -199,6 +203,15 @@ impl Trap<'_> {
             0.0 => String::new(),
             seconds => format!(" and {} of server time", readable::seconds(seconds)),
         };
+        let advice = if self.disallowed as f64 >= CLOSED_SHARE * self.cost.requests as f64 {
+            format!(
+                "robots.txt already disallows {} of these requests. {}",
+                share(self.disallowed, self.cost.requests),
+                advice::after_trespass(self.facts, &self.crawler)
+            )
+        } else {
+            advice::to_keep_out(self.facts, &self.crawler, patterns)
+        };
         Finding {
             kind: Kind::Trap,
             title: format!("{name} is lost in {place}"),
@@ -208,7 +221,7 @@ impl Trap<'_> {
                 share(self.cost.requests, self.all),
                 distinct(self.urls, self.cost.requests, "distinct URL"),
             ),
-            advice: advice::to_keep_out(self.facts, &self.crawler, patterns),
+            advice,
             crawler: self.crawler,
             subject: self.place,
             cost: self.cost,
