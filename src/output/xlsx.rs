@@ -1,10 +1,13 @@
 //! Excel workbooks, with real dates and numbers. Text is stored as text, so none of it can run.
 
+use std::any::Any;
 use std::borrow::Cow;
-use std::io::Write;
+use std::io::{self, Write};
 use std::mem::{Discriminant, discriminant};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use jiff::civil::{DateTime, Time, date};
 use rust_xlsxwriter::{Format, FormatAlign, FormatBorder, Worksheet, XlsxError};
 
@@ -67,7 +70,7 @@ impl Workbook {
         }
         self.book.set_zip_compression_level(ZIP_LEVEL);
         // The library would wrap a closed pipe in errors of its own.
-        Ok(out.write_all(&self.book.save_to_buffer()?)?)
+        Ok(out.write_all(&spilling(|| self.book.save_to_buffer())?)?)
     }
 
     fn fill_sheet(&mut self, name: &str, table: &Table) -> Result<Sheet> {
@@ -110,7 +113,8 @@ impl Workbook {
         };
         if rows > MOST_ROWS {
             let note = cut("rows", MOST_ROWS, rows);
-            worksheet.write_string_with_format(MOST_ROWS as u32 + 1, 0, &note, &heading())?;
+            let row = MOST_ROWS as u32 + 1;
+            spilling(|| worksheet.write_string_with_format(row, 0, &note, &heading()).map(drop))?;
             self.note(&name, note);
         }
         if columns > MOST_COLUMNS {
@@ -152,7 +156,11 @@ impl Sheet {
         self.columns
     }
 
-    pub fn push_row<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), XlsxError> {
+    pub fn push_row<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<()> {
+        spilling(|| self.write_row(cells))
+    }
+
+    fn write_row<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) -> Result<(), XlsxError> {
         self.rows += 1;
         if self.rows > MOST_ROWS {
             return Ok(());
@@ -190,6 +198,38 @@ impl Sheet {
         }
         Ok(())
     }
+}
+
+/// Runs a step that may write a long sheet's temporary file. The library panics if that fails, and
+/// the program ends on any panic that its hook sees, so this one kind is kept from the hook.
+fn spilling<T>(step: impl FnOnce() -> Result<T, XlsxError>) -> Result<T> {
+    thread_local!(static IS_SPILLING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |cause| {
+            if !IS_SPILLING.get() || os_error(cause.payload()).is_none() {
+                usual(cause);
+            }
+        }));
+    });
+    IS_SPILLING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(step));
+    IS_SPILLING.set(false);
+    match outcome {
+        Ok(result) => Ok(result?),
+        Err(payload) => {
+            let Some(error) = os_error(&*payload) else { panic::resume_unwind(payload) };
+            let folder = std::env::temp_dir();
+            bail!("cannot write the workbook's temporary file in {}: {error}", folder.display())
+        }
+    }
+}
+
+/// The error in the message of a panic that unwrapped one.
+fn os_error(payload: &dyn Any) -> Option<io::Error> {
+    let (_, rest) = payload.downcast_ref::<String>()?.split_once("Os { code: ")?;
+    rest.split(',').next()?.parse().ok().map(io::Error::from_raw_os_error)
 }
 
 /// How one column is shown.

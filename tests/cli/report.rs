@@ -181,6 +181,34 @@ fn a_failed_run_leaves_the_previous_report_whole() {
     scratch.run("report a.log --output-dir a.log/out").exits(1).says("is a file, not a folder");
 }
 
+/// A sheet of over 10,000 rows goes through a temporary file, which here may not outgrow 2 MB.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_under_a_workbook_is_an_error_that_leaves_the_old_files() {
+    let scratch = small();
+    scratch.run("report a.log --output-dir out").exits(0);
+    scratch.write("out/old.xlsx", "old");
+    let before = contents(&scratch, "out");
+    let request = |n| line("192.0.2.1", "2026-03-02 14:00", &format!("/{n}"), GOOGLEBOT);
+    scratch.write("b.log", (0..10_001).map(request).collect::<String>());
+
+    for (arguments, message) in [
+        ("report b.log -o out", "cannot write out/report.xlsx"),
+        ("scan b.log --by path -o out/old.xlsx", "temporary file"),
+        ("requests b.log -o out/old.xlsx", "temporary file"),
+    ] {
+        let script = format!("trap '' XFSZ; ulimit -f 4000; exec \"$0\" {arguments}");
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", &script, env!("CARGO_BIN_EXE_crawlstat")]).env("POSIXLY_CORRECT", "1");
+        let run = Run::from(shell.current_dir(scratch.path("")).output().unwrap());
+        let run = run.exits(1).says(message).says("File too large");
+        assert_eq!(run.stderr.lines().count(), 1, "{}", run.stderr);
+        assert!(
+            contents(&scratch, "out") == before && !scratch.path("out/.crawlstat-new").exists()
+        );
+    }
+}
+
 #[cfg(unix)]
 #[test]
 fn a_replaced_file_keeps_its_permissions() {
