@@ -118,6 +118,12 @@ impl Verifier {
         warnings
     }
 
+    /// Why requests are unknown where nothing went wrong. Drop the checkers first.
+    #[expect(dead_code)]
+    pub fn note(&self) -> Option<String> {
+        self.totals.lock().unwrap().note()
+    }
+
     #[inline]
     pub(super) fn can_check(&self, CrawlerId(id): CrawlerId) -> bool {
         self.has_proofs.get(id as usize) == Some(&true)

@@ -54,6 +54,23 @@ struct Total {
     subjects: BTreeSet<String>,
 }
 
+impl Total {
+    fn unknown(&self, reason: &str) -> String {
+        format!("{} unknown because {reason}", self.requests_are())
+    }
+
+    fn requests_are(&self) -> String {
+        match self.count.requests {
+            1 => "1 request is".into(),
+            requests => format!("{requests} requests are"),
+        }
+    }
+
+    fn some_subjects(&self) -> String {
+        some_of(&Vec::from_iter(self.subjects.iter().cloned()))
+    }
+}
+
 impl Totals {
     pub fn absorb(&mut self, counts: Counts, catalog: &Catalog, verifier: &Verifier) {
         for ((outcome, crawler), count) in counts.0 {
@@ -78,17 +95,21 @@ impl Totals {
         let warning = |(&outcome, total): (&Outcome, &Total)| match outcome {
             // The warning about the empty store has said it.
             Outcome::Unknown(Doubt::ListMissing) if is_store_empty => None,
-            Outcome::Unknown(doubt) => {
-                let reason = reason(doubt, total, update_command)?;
-                Some(match total.count.requests {
-                    1 => format!("1 request is unknown because {reason}"),
-                    requests => format!("{requests} requests are unknown because {reason}"),
-                })
-            }
+            Outcome::Unknown(doubt) => Some(total.unknown(&reason(doubt, total, update_command)?)),
             Outcome::Spoofed => self.suspicion(total).map(str::to_owned),
             Outcome::Verified | Outcome::Unverifiable => None,
         };
         self.0.iter().filter_map(warning).collect()
+    }
+
+    /// What follows from the choice of methods is no fault, and would be a warning every night.
+    pub fn note(&self) -> Option<String> {
+        let total = self.0.get(&Outcome::Unknown(Doubt::Inconclusive))?;
+        Some(total.unknown(&format!(
+            "no method in this run can tell an impostor of {}. Lists and DNS together (--verify) \
+             and --asn-db settle the most",
+            total.some_subjects()
+        )))
     }
 
     /// Signs that the log's addresses are not the clients' own, which no single request shows.
@@ -116,7 +137,7 @@ impl Totals {
 
 fn reason(doubt: Doubt, total: &Total, update_command: &str) -> Option<String> {
     let example = total.count.example.map(|ip| ip.to_string()).unwrap_or_default();
-    let subjects = some_of(&Vec::from_iter(total.subjects.iter().cloned()));
+    let subjects = total.some_subjects();
     Some(match doubt {
         Doubt::Proxy => format!(
             "the client's address is a CDN's or a private one, such as {example}. Log \
@@ -159,5 +180,21 @@ pub fn some_of(items: &[String]) -> String {
     match items.split_at_checked(SHOWN) {
         Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
         _ => items.join(", "),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_no_chosen_method_could_settle_is_a_note_and_no_warning() {
+        assert_eq!(Totals::default().note(), None);
+        let count = Count { requests: 7, ..Count::default() };
+        let total = Total { count, subjects: ["YandexBot".into()].into() };
+        let totals = Totals([(Outcome::Unknown(Doubt::Inconclusive), total)].into());
+        let note = totals.note().unwrap();
+        assert!(note.starts_with("7 requests are unknown") && note.contains("YandexBot"), "{note}");
+        assert!(totals.warnings("", false).is_empty());
     }
 }

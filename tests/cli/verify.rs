@@ -199,7 +199,7 @@ fn a_name_must_end_in_the_suffix_and_lead_back() {
         ("203.0.113.6", GOOGLEBOT, "spoofed"),
     ];
     // The lists hold 192.0.2.0/27 and GPTBot's network, and must not be read.
-    with_lists().judge(&dns(&server), &claims).clean();
+    with_lists().judge(&format!("{} --quiet", dns(&server)), &claims).clean();
 }
 
 #[test]
