@@ -90,11 +90,20 @@ impl<'a> Checker<'a> {
         let (crawler, on_device, address) = claim;
         let ip = untranslated(address.ip());
         let proofs = &self.catalog.get(crawler).proofs;
-        let Evidence { mut outcome, needs_dns, during } =
+        let Evidence { mut outcome, needs_dns, mut during } =
             Evidence::gather(self.verifier, proofs, ip, time, on_device);
         if needs_dns && let Some(dns) = &self.verifier.dns {
             let lookup = dns.ask(ip);
+            let was_spoofed = outcome == Outcome::Spoofed;
             outcome = weigh_dns(outcome, proofs, if wait { lookup.wait() } else { lookup.get()? });
+            if outcome == Outcome::Spoofed && !was_spoofed {
+                let ((since, until), year_ago) = (during.into_inner(), self.verifier.year_ago);
+                (outcome, during) = if time < year_ago {
+                    (Outcome::SpoofedInHindsight, since..=until.min(year_ago - 1))
+                } else {
+                    (outcome, since.max(year_ago)..=until)
+                };
+            }
         }
 
         if self.cases.len() == MAX_CASES {

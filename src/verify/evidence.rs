@@ -16,6 +16,8 @@ use crate::crawler::{Method, Proofs};
 pub enum Outcome {
     Verified,
     Spoofed,
+    /// Only DNS says no, and it was asked long after the request.
+    SpoofedInHindsight,
     Unverifiable,
     Unknown(Doubt),
 }
@@ -41,7 +43,7 @@ impl Outcome {
     pub fn verdict(self) -> Verdict {
         match self {
             Self::Verified => Verdict::Verified,
-            Self::Spoofed => Verdict::Spoofed,
+            Self::Spoofed | Self::SpoofedInHindsight => Verdict::Spoofed,
             Self::Unverifiable => Verdict::Unverifiable,
             Self::Unknown(_) => Verdict::Unknown,
         }

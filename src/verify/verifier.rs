@@ -15,6 +15,7 @@ use super::lists::{Archive, REACH_DAYS, Store};
 use super::networks::{Networks, is_private, untranslated};
 use super::proxies::Proxies;
 use super::warnings::{Totals, some_of};
+use super::{DAY, now};
 use crate::crawler::{Catalog, CrawlerId, Proofs};
 
 pub struct Settings {
@@ -31,6 +32,8 @@ pub struct Verifier {
     store: Store,
     pub(super) uses_ranges: bool,
     pub(super) dns: Option<Dns>,
+    /// Today's DNS says little about a request before this time.
+    pub(super) year_ago: i64,
     asns: Option<Arc<Asns>>,
     /// By crawler id: whether its operator documents any method.
     has_proofs: Vec<bool>,
@@ -67,6 +70,7 @@ impl Verifier {
             store,
             uses_ranges,
             dns: uses_dns.then(|| Dns::new(resolver, Suffixes(suffixes), cache_path)),
+            year_ago: now() - 365 * DAY,
             asns: asns.filter(|_| uses_ranges),
             has_proofs,
             lists: lists.collect(),

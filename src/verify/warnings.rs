@@ -41,6 +41,10 @@ impl Counts {
         let ending_in_zeros = if ip.and_then(anonymised).is_some() { requests } else { 0 };
         let count = Count { requests, ending_in_zeros, example: ip };
         self.0.entry((outcome, crawler)).or_default().absorb(count);
+        // A suspicion of the whole log rests on all that is spoofed.
+        if outcome == Outcome::SpoofedInHindsight {
+            self.add(Outcome::Spoofed, crawler, ip, requests);
+        }
     }
 }
 
@@ -97,6 +101,12 @@ impl Totals {
             Outcome::Unknown(Doubt::ListMissing) if is_store_empty => None,
             Outcome::Unknown(doubt) => Some(total.unknown(&reason(doubt, total, update_command)?)),
             Outcome::Spoofed => self.suspicion(total).map(str::to_owned),
+            Outcome::SpoofedInHindsight => Some(format!(
+                "{} spoofed only by DNS answers from over a year later: {}. An address that the \
+                 operator has given up since then looks the same",
+                total.requests_are(),
+                total.some_subjects()
+            )),
             Outcome::Verified | Outcome::Unverifiable => None,
         };
         self.0.iter().filter_map(warning).collect()

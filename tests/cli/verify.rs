@@ -140,6 +140,17 @@ fn dns_settles_a_miss_that_is_far_from_any_copy() {
 }
 
 #[test]
+fn requests_that_only_a_much_later_dns_answer_convicts_are_counted_in_a_warning() {
+    let (scratch, server) = (Scratch::new(), Zone::default().serve());
+    scratch.publish(&days_ago(1000), GOOGLE, &["192.0.2.0/27"]);
+    // The list convicts the first, and two of the others are under a year old.
+    let times = [1000, 400, 300, 366, 364, 2000].map(|age| format!("{} 12:00:00", days_ago(age)));
+    let requests = times.each_ref().map(|time| ("203.0.113.9", &**time, "spoofed"));
+    judge_at(&scratch, &both(&server), &requests)
+        .says("3 requests are spoofed only by DNS answers from over a year later: Googlebot");
+}
+
+#[test]
 fn a_stale_list_is_warned_of() {
     let judge = |age| {
         let scratch = Scratch::new();
