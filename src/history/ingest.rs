@@ -76,7 +76,7 @@ impl Ingest<'_> {
         while !run.waiting.is_empty() {
             writer.write(|transaction| {
                 if !writer.may_mix {
-                    check_agreement(&transaction, "this run", [self.options])?;
+                    check_agreement(&transaction, "it", "this run", [self.options])?;
                 }
                 self.take_batch(&transaction, &mut run)?;
                 if run.scanned.accounts.iter().any(Account::is_understood) {

@@ -24,12 +24,17 @@ pub fn merge(writer: &Writer, sources: &[PathBuf]) -> Result<Merged> {
         let mut register = Register::load(&transaction)?;
         let mut update = Update::new(&transaction, &mut register);
         let mut merged = Merged::default();
+        // An empty history takes its options from the first source that has any.
+        let mut origin = "it".to_owned();
         // `merge *.db --db all.db` names the target too.
         for path in sources.iter().filter(|path| !writer.owns(path)) {
             let source = History::open(path)?;
             let options = Options::all(&source.db).map_err(|error| source.explain(error))?;
-            if !writer.may_mix {
-                check_agreement(&transaction, &path.display().to_string(), options.values())?;
+            let name = path.display().to_string();
+            if Options::all(&transaction)?.is_empty() {
+                origin = name;
+            } else if !writer.may_mix {
+                check_agreement(&transaction, &origin, &name, options.values())?;
             }
             absorb(&mut update, &source, &options, &mut merged)
                 .map_err(|error| error.context(format!("while adding {}", path.display())))?;

@@ -42,8 +42,10 @@ impl Options {
 }
 
 /// Fails if `source` brings binding options that the history has not accepted before.
+/// `origin` names what brought those.
 pub fn check_agreement<'a>(
     db: &Connection,
+    origin: &str,
     source: &str,
     options: impl IntoIterator<Item = &'a Options>,
 ) -> Result<()> {
@@ -52,7 +54,7 @@ pub fn check_agreement<'a>(
     let new: Vec<_> = options.into_iter().filter(is_new).collect();
     ensure!(
         known.is_empty() || new.is_empty(),
-        "it was made with {}, but {source} has {}, and their figures would not be comparable. Use \
+        "{origin} was made with {}, but {source} has {}, and their figures would not be comparable. Use \
          the same options or another --db, or add --mix-options to record the change and go on",
         describe(known.values(), " or "),
         describe(new, " and "),

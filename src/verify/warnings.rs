@@ -156,7 +156,8 @@ fn reason(doubt: Doubt, total: &Total, update_command: &str) -> Option<String> {
         ),
         Doubt::TrustedProxy => format!(
             "the log names no client beyond a --trusted-proxy, such as {example}. Add \
-             X-Forwarded-For to the log's format"
+             X-Forwarded-For to the log's format. If it is there already, name it with \
+             $http_x_forwarded_for in --log-format"
         ),
         Doubt::NoAddress => "the log has a host name or nothing in place of the client's address. \
                              In Apache, log %a rather than %h"

@@ -317,7 +317,9 @@ fn an_impostors_trap_and_errors_are_not_blamed_on_the_crawler_and_do_not_hide_it
     let scratch = with_impostor(Log::default().crawl(GOOGLEBOT, 240, 0..DAY));
     let findings = report(&scratch, "a.log --verify-with ranges");
     assert_are(&findings, &["spoofed Googlebot 198.51.100.0/24 3000"]);
-    assert_are(&report(&scratch, "--db crawl.db"), &["spoofed Googlebot  3000"]);
+    let findings = report(&scratch, "--db crawl.db");
+    assert_are(&findings, &["spoofed Googlebot  3000"]);
+    assert_says(&findings[0], &["`crawlstat blocklist` writes it from the logs"]);
 
     let failing = |n| ("/a".to_owned(), if n < 60 { 500 } else { 200 });
     let mut log = Log::default().answer(GOOGLEBOT, 240, 0..DAY, failing);

@@ -376,7 +376,7 @@ fn behind_trusted_proxies_the_client_is_verified_and_cannot_forge_its_way_in() {
     });
     let trusted = "--trusted-proxy Cloudflare,fastly --trusted-proxy private,198.51.100.0/24";
     let run = scratch.pipe(log.concat(), &format!("requests {RANGES} {trusted}")).exits(0);
-    let rows = run.says("names no client beyond a --trusted-proxy").rows();
+    let rows = run.says("names no client beyond a --trusted-proxy").says("--log-format").rows();
     let found: Vec<_> = rows.iter().map(|row| (&*row["ip"], &*row["verdict"])).collect();
     assert_eq!(found, requests.map(|(_, _, ip, verdict)| (ip, verdict)));
 }

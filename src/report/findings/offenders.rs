@@ -28,9 +28,11 @@ pub fn find_impostors(facts: &Facts, evidence: &Evidence) -> Vec<Finding> {
                 counted(cost.requests, "request"),
                 share(cost.requests, total.requests()),
             ),
-            advice: "Only a block by address works, since a rule on the name would also stop the \
-                     real one. `crawlstat blocklist` writes it."
-                .into(),
+            advice: format!(
+                "Only a block by address works, since a rule on the name would also stop the real \
+                 one. `crawlstat blocklist` writes it{}.",
+                if facts.clues.is_some() { "" } else { " from the logs, not from a history" }
+            ),
             command: scan.show(shaping(facts, "--by network --top 20")),
             crawler: crawler.into(),
         })

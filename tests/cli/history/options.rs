@@ -32,6 +32,8 @@ fn each_binding_option_is_refused_when_added_or_dropped() {
             scratch.run(command).exits(1).says(flag).says("--mix-options");
         }
         assert!(scratch.bytes("h.db") == before);
+        scratch.run("merge other.db --db h.db").says("h.db: it was made with the default");
+        scratch.run("merge h.db other.db --db new.db").exits(1).says("new.db: h.db was made with");
     }
 }
 
