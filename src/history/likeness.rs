@@ -1,12 +1,12 @@
 //! Tells by their counts whether one log can be the beginning of another.
 //!
 //! Marks vouch for all but the last few lines of the shorter log. If those are not in the longer
-//! one, then as a rule some minute or some sum of the shorter holds what the longer cannot match.
+//! one, then as a rule some minute, sum or path of the shorter holds what the longer cannot match.
 
 use std::collections::BTreeMap;
 
 use super::QUARTER;
-use super::sheet::Sheet;
+use super::sheet::{Page, Sheet};
 use crate::tally::Sum;
 
 /// Whether `part` could be some of the requests of `whole`. Only `is_strict` relies on their having
@@ -19,8 +19,15 @@ pub fn fits(part: &Sheet, whole: &Sheet, is_strict: bool) -> bool {
     if !is_strict || !minutes_fit {
         return minutes_fit;
     }
+    // Networks are left out: which field holds the client may be guessed from the log, too.
+    let paths_fit = |(name, ours): (&String, &Page)| {
+        whole.0.get(name).is_some_and(|theirs| ours.paths.fit_within(&theirs.paths))
+    };
     let theirs = sums(whole);
-    sums(part).iter().all(|(key, ours)| theirs.get(key).is_some_and(|it| is_within(ours, it)))
+    part.0.iter().all(paths_fit)
+        && sums(part)
+            .iter()
+            .all(|(key, ours)| theirs.get(key).is_some_and(|it| is_within(ours, it)))
 }
 
 /// Leaves out the server's time: whether a log has any is guessed from however much of it there is.

@@ -113,7 +113,7 @@ impl<'a> Update<'a> {
         let is_strict = used().count() == 1 && part.trace.ends_line;
         for (&day, ours) in ours {
             let Some(theirs) = theirs.get(&day) else { return Ok(false) };
-            let [ours, theirs] = [ours, theirs].map(|it| Sheet::unpack(it, day, Depth::Minutes));
+            let [ours, theirs] = [ours, theirs].map(|it| Sheet::unpack(it, day, Depth::Tops));
             if !likeness::fits(&ours?, &theirs?, is_strict) {
                 return Ok(false);
             }

@@ -88,6 +88,16 @@ impl Tops {
         }
     }
 
+    /// Whether these can be some of the requests of `whole`, given all that it may have lost.
+    pub fn fit_within(&self, whole: &Self) -> bool {
+        let theirs = whole.list();
+        let most = |key| match theirs.binary_search_by_key(&key, |top| top.key) {
+            Ok(at) => theirs[at].requests + theirs[at].error,
+            Err(_) => whole.floor,
+        };
+        self.list().iter().all(|ours| ours.requests <= most(ours.key))
+    }
+
     /// In the order of their keys.
     pub fn list(&self) -> Vec<Top<'_>> {
         let top = |row: &Row| Top {
@@ -109,6 +119,7 @@ mod tests {
     fn true_counts_stay_within_the_bounds_through_trims_and_merges() {
         let mut rng = fastrand::Rng::with_seed(1);
         let (mut all, mut truth) = (Tops::default(), [0; 256]);
+        let mut exact = Tops::default();
         for _ in 0..30 {
             let mut tops = Tops::default();
             for _ in 0..rng.usize(1..8) {
@@ -116,11 +127,13 @@ mod tests {
                     let key = 255_f64.powf(rng.f64()) as u8;
                     truth[usize::from(key)] += 1;
                     tops.add(&[key], 1, 0);
+                    exact.add(&[key], 1, 0);
                 }
                 tops.trim(20);
             }
             all.merge(&tops);
             all.trim(30);
+            assert!(exact.fit_within(&all) && all.fit_within(&exact));
         }
         for (key, count) in (0..=255).zip(truth) {
             let top = all.list().into_iter().find(|top| top.key == [key]);

@@ -75,6 +75,21 @@ fn servers_whose_logs_begin_alike_are_both_counted() {
 }
 
 #[test]
+fn ends_that_differ_only_in_their_paths_tell_two_servers_apart() {
+    let scratch = Scratch::new();
+    let lines = |count, path| line("192.0.2.1", "2026-03-02 14:00", path, GOOGLEBOT).repeat(count);
+    for (db, end) in [("start", lines(2, "/b")), ("a", lines(2, "/a")), ("b", lines(40, "/b"))] {
+        scratch.write("a.log", lines(400, "/health") + &end);
+        scratch.run(&format!("ingest a.log --db {db}")).clean();
+    }
+    for (sources, requests) in [("a b", 402 + 440), ("b a", 402 + 440), ("b start", 440)] {
+        let rows = scratch.merge(sources, "all").run("scan --db all").rows();
+        assert_eq!(rows[0]["requests"], requests.to_string(), "{sources}");
+        scratch.remove("all");
+    }
+}
+
+#[test]
 fn of_two_readings_the_one_with_more_verdicts_is_kept_in_either_order() {
     let scratch = Scratch::new();
     scratch.write("a.log", line("192.0.2.1", "2026-03-02 10:00", "/", GOOGLEBOT));
