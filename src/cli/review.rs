@@ -151,7 +151,10 @@ impl Review {
         }
         self.warnings.extend(catalog.strangers_note());
         match &pipeline.verifier {
-            Some(verifier) => self.warnings.extend(verifier.finish()),
+            Some(verifier) => {
+                self.warnings.extend(verifier.finish());
+                self.notes.extend(verifier.note());
+            }
             None if clients.proxies * 2 <= clients.all => {}
             None if pipeline.proxies.is_empty() => self.warnings.push(
                 "most client addresses are private, so they are probably a proxy's. If the log has \

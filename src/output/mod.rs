@@ -10,6 +10,7 @@ mod prometheus;
 pub mod readable;
 mod rows;
 mod screen;
+mod spill;
 mod stream;
 mod target;
 mod terminal;

@@ -123,7 +123,6 @@ impl Verifier {
     }
 
     /// Why requests are unknown where nothing went wrong. Drop the checkers first.
-    #[expect(dead_code)]
     pub fn note(&self) -> Option<String> {
         self.totals.lock().unwrap().note()
     }
