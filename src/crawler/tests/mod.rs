@@ -62,7 +62,8 @@ fn mutated_user_agents_get_a_printable_name_whatever_came_before() {
     let mut namer = catalog.namer();
     crate::mutation::run(&seeds, |text| {
         let identity = namer.identify(text);
-        assert_eq!(identity, namer.identify(text));
+        // Past the limit on strangers, a name earns its place by coming again.
+        assert!(identity == namer.identify(text) || identity.crawler == CrawlerId::OTHER);
         let name = &catalog.get(identity.crawler).name;
         if catalog.is_stranger(identity.crawler) {
             assert!(name.len() <= 64 && name.starts_with(char::is_alphanumeric), "{name}");
