@@ -1,6 +1,7 @@
 //! One log on its way through the pipeline: opened, recognised, and cut into numbered blocks.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
@@ -12,6 +13,7 @@ use crate::tally::listing;
 /// How much of a first line a message shows.
 const SHOWN_CHARACTERS: usize = 200;
 const TAR_MAGIC_AT: usize = 257;
+const WAKEFUL: Duration = Duration::from_millis(1);
 
 pub struct Feed<'a> {
     pub log: &'a Log,
@@ -59,7 +61,7 @@ impl<'a> Feed<'a> {
     }
 
     pub fn next(&'a self, options: &format::Options) -> Option<Job<'a>> {
-        let source = &mut *self.source.lock().unwrap();
+        let source = &mut *self.lock_source();
         if source.impression.is_none() {
             let impression = source.open(self.log, options).unwrap_or_else(|error| Impression {
                 standing: Some(Standing::Refused(format!("{error:#}"))),
@@ -78,6 +80,19 @@ impl<'a> Feed<'a> {
         source.consumed += progress;
         source.blocks += 1;
         Some(Job { feed: self, number: source.blocks - 1, piece, progress })
+    }
+
+    /// A decoder stands still while a sleeping thread wakes to take it over, so a thread stays
+    /// awake for about as long as a block takes.
+    fn lock_source(&self) -> MutexGuard<'_, Source> {
+        let started = Instant::now();
+        while started.elapsed() < WAKEFUL {
+            match self.source.try_lock() {
+                Ok(source) => return source,
+                Err(_) => std::thread::yield_now(),
+            }
+        }
+        self.source.lock().unwrap()
     }
 
     pub fn into_account(self) -> Account {
